@@ -1,0 +1,1 @@
+"""Building the site: percent scripts to notebooks, through papermill, into Jupyter Book."""

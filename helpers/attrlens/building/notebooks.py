@@ -1,0 +1,116 @@
+"""From a chapter's one source to its executed, student and page notebooks."""
+
+import copy
+import os
+from pathlib import Path
+
+import jupytext
+import nbformat
+import papermill
+import yaml
+from nbformat import NotebookNode
+
+from attrlens.errors import AttrlensError, listed
+from attrlens.files import read_text, replacing
+from attrlens.lesson.parameters import assignments, check
+from attrlens.lesson.results import OUTPUT_VARIABLE
+from attrlens.paths import BOOK
+
+_KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
+
+def chapter_names() -> list[str]:
+    """The executable pages, in the book's order."""
+    parts = yaml.safe_load(read_text(BOOK / "_toc.yml"))["parts"]
+    pages = [chapter["file"] for part in parts for chapter in part["chapters"]]
+    return [page for page in pages if (BOOK / f"{page}.py").exists()]
+
+
+def find(wanted: str) -> str:
+    """The chapter that ``4``, ``few-shot`` or ``book/04-few-shot.py`` means."""
+    stem = Path(wanted).stem
+    for name in chapter_names():
+        number, _, title = name.partition("-")
+        if stem in (name, title) or stem.zfill(2) == number:
+            return name
+    raise AttrlensError(
+        f"There is no chapter {wanted!r}. There are: {listed(chapter_names(), 20)}."
+    )
+
+
+def read(name: str) -> NotebookNode:
+    """A chapter as a notebook that has not been run."""
+    notebook = jupytext.read(BOOK / f"{name}.py", fmt="py:percent")
+    notebook.metadata = nbformat.from_dict({"kernelspec": _KERNEL})
+    return notebook
+
+
+def _tagged(notebook: NotebookNode, tag: str) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", ())]
+
+
+def parameters_for(names: list[str], given: dict[str, str]) -> dict[str, dict[str, object]]:
+    """Each chapter's share of the parameters, typed like its defaults. Some chapter must take each."""
+    defaults = {name: assignments(_tagged(read(name), "parameters")[0].source) for name in names}
+    known = {key: value for own in defaults.values() for key, value in own.items()}
+    typed = {
+        k: v if isinstance(known.get(k, ""), str) else yaml.safe_load(v) for k, v in given.items()
+    }
+    check(known, typed)
+    return {name: {k: v for k, v in typed.items() if k in own} for name, own in defaults.items()}
+
+
+def write(notebook: NotebookNode, path: Path) -> None:
+    """Save a notebook, whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        nbformat.write(notebook, draft)
+
+
+def execute(name: str, parameters: dict[str, object], results: Path) -> NotebookNode:
+    """Run a chapter with papermill. A cell that fails is an error."""
+    before = dict(os.environ)
+    os.environ.update({OUTPUT_VARIABLE: str(results), "TQDM_DISABLE": "1"})
+    try:
+        return papermill.execute_notebook(read(name), None, parameters, progress_bar=False)
+    except papermill.PapermillExecutionError as error:
+        where = (
+            ""
+            if error.ename == "AttrlensError"
+            else f" ({error.ename})\nin the cell:\n{error.source}"
+        )
+        raise AttrlensError(f"Chapter {name} failed: {error.evalue}{where}") from None
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+def for_students(name: str) -> NotebookNode:
+    """The chapter with an empty cell in the place of each solution."""
+    notebook = read(name)
+    for cell in _tagged(notebook, "solution"):
+        cell.source, cell.metadata = "# Your answer", {}
+    return notebook
+
+
+def for_page(name: str, executed: NotebookNode) -> NotebookNode:
+    """The chapter as the site shows it: solutions folded away, and links to its notebooks."""
+    page = copy.deepcopy(executed)
+    for tag, prompt in (("solution", "the solution"), ("setup", "the imports")):
+        for cell in _tagged(page, tag):
+            cell.metadata["tags"] = ["hide-cell"]
+            cell.metadata["mystnb"] = {
+                "code_prompt_show": f"Show {prompt}",
+                "code_prompt_hide": f"Hide {prompt}",
+            }
+    for cell in _tagged(page, "injected-parameters"):  # shown only if it changes something
+        defaults = assignments(_tagged(page, "parameters")[0].source)
+        if assignments(cell.source).items() <= defaults.items():
+            page.cells.remove(cell)
+    links = f"Download {{download}}`this notebook <downloads/{name}.ipynb>`"
+    if _tagged(executed, "solution"):
+        links += f", or {{download}}`the student's version <downloads/student/{name}.ipynb>` without solutions"
+    if not any(cell.get("outputs") for cell in page.cells):
+        links = f"**This page was not run in this build**, so it shows no results. {links}"
+    page.cells.insert(1, nbformat.v4.new_markdown_cell(links + "."))
+    return page

@@ -1,0 +1,1 @@
+"""Where images, labels and words enter: folders, tables, manifests and pools."""

@@ -1,0 +1,68 @@
+"""A list of image files, with their labels where they have any."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import pandas as pd
+
+from attrlens.data.names import as_label, readable
+from attrlens.errors import AttrlensError
+
+
+@dataclass(frozen=True, eq=False)
+class ImageSet:
+    """Image files in sorted path order.
+
+    Attributes:
+        name: the folder, CSV or ``dataset:split`` that they came from.
+        table: a row per image (per box, in a set with boxes) with ``path``, and ``label`` unless
+            the images are unlabelled.
+        names: each class's readable name by its label. An empty class folder is listed too.
+        among: the classes that a prediction may choose from, where the set's authors limit them.
+    """
+
+    name: str
+    table: pd.DataFrame
+    names: dict[str, str] = field(default_factory=dict)
+    among: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(cls, name: str, table: pd.DataFrame, classes: Iterable[str] = ()) -> Self:
+        """Sort the table by path, and name its classes and any further ``classes``."""
+        if table.empty:
+            raise AttrlensError(f"There are no images in {name}.")
+        table = table.sort_values("path", kind="stable", ignore_index=True)
+        if "label" not in table:
+            return cls(name, table)
+        spelling = {label: as_label(label) for label in (*table["label"].unique(), *classes)}
+        table["label"] = table["label"].map(spelling)
+        labels = sorted(set(spelling.values()) - {""}, key=_numbers_in_order)
+        return cls(name, table, {label: readable(label) for label in labels})
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def paths(self) -> list[str]:
+        """Each row's file."""
+        return self.table["path"].tolist()
+
+    @property
+    def labels(self) -> list[str]:
+        """Each row's label. It is an error to ask for them unless every row has one."""
+        bare = self.table["path"][self.table["label"] == ""] if self.names else self.table["path"]
+        if len(bare):
+            raise AttrlensError(
+                f"{bare.iloc[0]} has no class, and {self.name} needs labels here. Put each image "
+                "in its class's subfolder, or give a CSV with the columns path and label."
+            )
+        return self.table["label"].tolist()
+
+    def take(self, rows: Any) -> Self:
+        """The images at these positions, or where this mask is true."""
+        return replace(self, table=self.table.iloc[rows].reset_index(drop=True))
+
+
+def _numbers_in_order(label: str) -> tuple[int, str]:
+    return (len(label) if label.isdecimal() else 0, label)

@@ -1,0 +1,65 @@
+"""Content hashes of image files, remembered so that an unchanged file is not read again."""
+
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from attrlens.encoding.progress import progress
+from attrlens.encoding.store import Store
+
+UNREADABLE = b""
+# A file can change again within one tick of its clock (2 s on FAT) and keep its stamp.
+_SETTLED_NS = 2 * 10**9
+_CHUNK = 2000
+
+
+def digest(content: bytes) -> bytes:
+    """The cache key of a file's or a text's content."""
+    return hashlib.sha256(content).digest()[:16]
+
+
+def _stamp(path: str) -> tuple[bytes, int]:
+    """What changes whenever the file does, and when it last did."""
+    try:
+        s = os.stat(path)
+    except OSError:
+        return UNREADABLE, 0
+    if not stat.S_ISREG(s.st_mode):
+        return UNREADABLE, 0
+    stamp = f"{path}\0{s.st_ino}\0{s.st_size}\0{s.st_mtime_ns}\0{s.st_ctime_ns}"
+    return os.fsencode(stamp), s.st_ctime_ns
+
+
+def _read(path: str) -> bytes:
+    from attrlens.data.decode import DAMAGED, open_header, read_bytes
+
+    try:
+        content = read_bytes(path)
+    except OSError:
+        return UNREADABLE
+    with suppress(*DAMAGED):  # the encoder lists damaged files, once the others are cached
+        open_header(path, content)  # refuses an oversized image before any is embedded
+    return digest(content)
+
+
+def file_digests(paths: Sequence[str]) -> list[bytes]:
+    """Each file's content hash, or ``UNREADABLE``."""
+    store, settled = Store("files"), time.time_ns() - _SETTLED_NS
+    stamps = [_stamp(path) for path in paths]
+    known = store.get([stamp for stamp, _ in stamps]) | {UNREADABLE: UNREADABLE}
+    new = [i for i, (stamp, _) in enumerate(stamps) if stamp not in known]
+    with ThreadPoolExecutor() as pool, progress(len(new), "reading files") as bar:
+        for start in range(0, len(new), _CHUNK):
+            chunk, lasting = new[start : start + _CHUNK], []
+            for i, value in zip(chunk, pool.map(_read, [paths[i] for i in chunk]), strict=True):
+                stamp, changed = stamps[i]
+                known[stamp] = value
+                if value and changed < settled:
+                    lasting.append((stamp, value))
+            store.put(lasting)
+            bar.update(len(chunk))
+    return [known[stamp] for stamp, _ in stamps]

@@ -1,0 +1,140 @@
+"""The encoder: images and texts in, unit-length embeddings out, nothing computed twice."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from attrlens.encoding import backbones
+from attrlens.encoding.digests import UNREADABLE, digest, file_digests
+from attrlens.encoding.progress import progress
+from attrlens.encoding.store import Store
+from attrlens.encoding.text import can_pack, encode_packed, pack, tokenize
+from attrlens.errors import AttrlensError
+from attrlens.tensors import default_device, has_onednn
+
+PREPROCESSING = 1  # part of every cache key: raise it when a change moves the embeddings
+MAX_TEXT_CHARACTERS = 2000
+
+
+def reduced_dtype(device: torch.device) -> torch.dtype:
+    """The 16-bit type that is quick on this device, or float32 if there is none."""
+    if device.type != "cpu":
+        return torch.float16
+    cpu = torch.cpu.get_capabilities()
+    native = has_onednn() and (cpu.get("avx512_bf16") or cpu.get("amx_bf16"))
+    return torch.bfloat16 if native else torch.float32  # emulated bfloat16 would be slower
+
+
+class Encoder:
+    """A frozen CLIP behind a cache. The model is loaded only when something is not cached.
+
+    Args:
+        backbone: ``RN50``, ``ViT-B/32``, ``ViT-B/16``, another OpenAI model, or any open_clip
+            model as ``ARCHITECTURE:TAG``.
+        precision: ``exact`` (float32), or ``fast`` (images in 16 bits where that is quicker).
+        device: where to compute. The default is CUDA or MPS when present, else the CPU.
+    """
+
+    def __init__(
+        self, backbone: str = "RN50", precision: str = "exact", device: str | None = None
+    ) -> None:
+        self.backbone = backbones.canonical(backbone)
+        self.device = torch.device(device) if device else default_device()
+        if precision not in ("exact", "fast"):
+            raise AttrlensError(f"precision is 'exact' or 'fast', not {precision!r}.")
+        self.dtype = reduced_dtype(self.device) if precision == "fast" else torch.float32
+        self._towers: dict[bool, Any] = {}
+
+    @cached_property
+    def model(self) -> Any:
+        """The stock open_clip model."""
+        return backbones.load(self.backbone, self.device)
+
+    @property
+    def has_patches(self) -> bool:
+        """Whether this backbone gives heatmaps. CLIP's ResNets do."""
+        return self.backbone.startswith("RN")
+
+    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        """Each text's token ids. A text longer than the model reads is an error."""
+        return tokenize(backbones.tokenizer(self.backbone), texts)
+
+    def texts(self, texts: Sequence[str]) -> Tensor:
+        """One float32 row per text, on the encoder's device."""
+        if len(longest := max(texts, key=len, default="")) > MAX_TEXT_CHARACTERS:
+            raise AttrlensError(
+                f"This text is far over the model's token limit: {longest[:200]!r}..."
+            )
+        store = Store("text", self.backbone, PREPROCESSING)
+        keys = [digest(text.encode(errors="replace")) for text in texts]
+        by_key = dict(zip(keys, texts, strict=True))
+        if new := sorted(store.missing(keys), key=by_key.__getitem__):
+            tokens = self.tokenize([by_key[key] for key in new])
+            size = 384 if self.device.type == "cpu" else 4096
+            with progress(len(new), "embedding texts") as bar, torch.no_grad():
+                for start in range(0, len(new), size):
+                    some = new[start : start + size]
+                    if can_pack(self.model):
+                        rows = encode_packed(
+                            self.model, pack(tokens[start : start + size], self.device)
+                        )
+                    else:
+                        padded = backbones.tokenizer(self.backbone)([by_key[key] for key in some])
+                        rows = self.model.encode_text(padded.to(self.device))
+                    store.put_rows(some, F.normalize(rows, dim=-1).cpu().numpy())
+                    bar.update(len(some))
+        return torch.from_numpy(store.rows(keys)).to(self.device)
+
+    def images(self, paths: Sequence[str]) -> Tensor:
+        """One float32 row per image file. They stay in main memory, however many there are."""
+        return torch.from_numpy(self._store(False).rows(self.cache_images(paths)))
+
+    def patches(self, paths: Sequence[str]) -> Tensor:
+        """Per image file, a 14 x 14 grid of embeddings that covers the whole picture."""
+        from attrlens.encoding.vision import GRID
+
+        if not self.has_patches:
+            raise AttrlensError("Heatmaps need one of CLIP's ResNets, such as RN50 or RN50x64.")
+        rows = self._store(True).rows(self.cache_images(paths, patches=True))
+        return torch.from_numpy(rows).view(len(paths), GRID, GRID, -1)
+
+    def _store(self, patches: bool) -> Store:
+        precision = str(self.dtype).removeprefix("torch.")
+        return Store("patches" if patches else "image", self.backbone, precision, PREPROCESSING)
+
+    def cache_images(self, paths: Sequence[str], patches: bool = False) -> list[bytes]:
+        """Embed those files that are not cached yet, and return every file's content hash."""
+        store, keys = self._store(patches), file_digests(paths)
+        pairs = list(zip(keys, paths, strict=True))
+        faults = [f"{path}: it is missing or cannot be opened" for key, path in pairs if not key]
+        new = set(store.missing(keys)) - {UNREADABLE}
+        if new:
+            first = {key: path for key, path in pairs if key in new}
+            broken = self._embed(list(first.items()), store, patches)
+            faults += [f"{path}: {broken[key]}" for key, path in pairs if key in broken]
+        if faults:
+            raise AttrlensError(
+                f"{len(faults)} of {len(paths)} images cannot be read. Repair or remove them and "
+                "run again; the others are cached.\n  " + "\n  ".join(sorted(faults))
+            )
+        return keys
+
+    def _embed(
+        self, files: list[tuple[bytes, str]], store: Store, patches: bool
+    ) -> dict[bytes, str]:
+        """Fill the store, and say what is wrong with each file that could not be embedded."""
+        from attrlens.encoding.vision import ImageTower
+
+        if patches not in self._towers:
+            self._towers[patches] = ImageTower(self.model, self.dtype, patches)
+        broken = {}
+        with progress(len(files), "embedding images") as bar:
+            for batch in self._towers[patches].run(files):
+                store.put_rows(batch.keys, batch.rows)
+                broken.update(batch.faults)
+                bar.update(len(batch.keys) + len(batch.faults))
+        return broken

@@ -1,0 +1,108 @@
+"""From image files to embeddings: decoding and the image tower, side by side in threads."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image, ImageOps, UnidentifiedImageError
+from torch import Tensor
+
+from attrlens.data.decode import DAMAGED, decode, read_bytes, square
+from attrlens.encoding.digests import digest
+from attrlens.encoding.resnet import FastResNet
+from attrlens.tensors import FastLinear
+
+GRID = 14  # cells along the side of a patch map
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The embeddings of the files that could be read, and what is wrong with the others."""
+
+    keys: list[bytes]
+    rows: np.ndarray
+    faults: dict[bytes, str]
+
+
+class ImageTower:
+    """A model's image side. With ``patches``, a grid of embeddings over the uncropped image."""
+
+    def __init__(self, model: Any, dtype: torch.dtype, patches: bool = False) -> None:
+        self.config = model.visual.preprocess_cfg
+        self.device, self.dtype, self.patches = model.logit_scale.device, dtype, patches
+        self.side = 32 * GRID if patches else int(np.max(self.config["size"]))
+        self.mean, self.std = (
+            255 * torch.tensor(self.config[name], device=self.device) for name in ("mean", "std")
+        )
+        self.model = model
+        self.resnet = FastResNet(model.visual, dtype) if hasattr(model.visual, "attnpool") else None
+
+    def _pixels(self, image: Image.Image) -> np.ndarray:
+        mode = "squash" if self.patches else self.config["resize_mode"]
+        if mode == "longest":
+            image = ImageOps.pad(image, (self.side, self.side))
+        return np.asarray(square(image, self.side, mode != "squash", self.config["interpolation"]))
+
+    @torch.no_grad()
+    def _forward(self, pixels: Tensor) -> Tensor:
+        if self.device.type == "cuda":
+            pixels = pixels.pin_memory().to(self.device, non_blocking=True)
+        x = ((pixels.to(self.device) - self.mean) / self.std).permute(0, 3, 1, 2)
+        if self.resnet is not None:
+            out = self.resnet.patches(x) if self.patches else self.resnet(x)
+        else:
+            reduced = self.dtype != torch.float32
+            with FastLinear(), torch.autocast(self.device.type, self.dtype, enabled=reduced):
+                out = self.model.encode_image(x)
+        return F.normalize(out.float(), dim=-1).flatten(1).cpu()
+
+    def _batch(self, files: Sequence[tuple[bytes, str]]) -> Batch:
+        keys, pixels, faults = [], [], {}
+        for key, path in files:
+            try:
+                content = read_bytes(path)
+                if digest(content) != key:
+                    raise ValueError("it changed while it was being read")
+                pixels.append(self._pixels(decode(path, self.side, content)))
+                keys.append(key)
+            except UnidentifiedImageError:
+                faults[key] = "it is empty, or not an image"
+            except DAMAGED as error:
+                faults[key] = str(error)
+        if not keys:
+            return Batch([], np.empty((0, 0)), faults)
+        return Batch(keys, self._forward(torch.from_numpy(np.stack(pixels))).numpy(), faults)
+
+    def run(self, files: Sequence[tuple[bytes, str]]) -> Iterator[Batch]:
+        """Embed (content hash, path) pairs, batch by batch.
+
+        Each worker decodes a batch and then runs it. On a CPU every core has one worker, whose
+        small batch stays in that core's cache; on a GPU the workers keep the device fed.
+        """
+        threads = torch.get_num_threads()
+        if self.device.type == "cpu":
+            workers, size = threads, 1 if self.patches else 8
+        else:
+            workers, size = min(16, os.cpu_count() or 1), 16 if self.patches else 64
+            workers = 1 if self.device.type == "mps" else workers  # MPS is not thread-safe
+        size = min(size, -(-len(files) // workers))
+        batches = [files[start : start + size] for start in range(0, len(files), size)]
+        share = max(1, threads // min(workers, len(batches)))
+        pool = ThreadPoolExecutor(workers, initializer=_use_threads, initargs=(share,))
+        tf32, torch.backends.cudnn.allow_tf32 = torch.backends.cudnn.allow_tf32, False
+        try:
+            yield from pool.map(self._batch, batches)
+        finally:
+            pool.shutdown(cancel_futures=True)
+            torch.set_num_threads(threads)
+            torch.backends.cudnn.allow_tf32 = tf32
+
+
+def _use_threads(count: int) -> None:
+    torch.get_num_threads()  # torch sets a new thread up on first use, which would undo the next line
+    torch.set_num_threads(count)

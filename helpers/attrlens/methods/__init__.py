@@ -1,0 +1,1 @@
+"""Plain functions of embeddings: selectors, baselines and measurements."""

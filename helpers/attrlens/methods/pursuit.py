@@ -1,0 +1,124 @@
+"""The pursuit selector: each class's words are chosen together, so that they add evidence.
+
+The images are modelled as Gaussians (see ``gaussian.py``) and whitened, so that noise is the same
+in every direction. The expected cross-entropy of a linear classifier then has a closed upper bound
+that needs only the class means. Pursuit adds one word to every class at a time, refits all weights
+and biases on that bound, and then revisits each word to see whether another would now do better.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from attrlens.errors import AttrlensError
+from attrlens.methods.gaussian import Gaussians, fit_gaussians
+from attrlens.methods.greedy import Slots, combine, whitened
+from attrlens.methods.selection import Selection, check_k
+from attrlens.tensors import linear
+
+TRUTH = 0.25
+SHORTLIST = 400  # a class chooses among this many words: those most present in its images
+SWEEPS = 2  # times that every word is revisited
+MAX_K = 100
+
+
+def presence(model: Gaussians, words: Tensor) -> Tensor:
+    """How far each word stands out in each class: both are taken relative to their average."""
+    return linear(model.means, F.normalize(words - words.mean(0), dim=1))
+
+
+class _Bound:
+    """The bound on the loss, as a function of a whitened classifier."""
+
+    def __init__(self, means: Tensor, caution: float) -> None:
+        self.means, self.caution = means, caution
+
+    def midpoint(self, matrix: Tensor) -> Tensor:
+        """Biases are fitted as a departure from this, which keeps them apart from the weights."""
+        return -(matrix * self.means).sum(1) / 2
+
+    def logits(self, matrix: Tensor, bias: Tensor) -> Tensor:
+        """Row c holds each class's score at mean c, raised by the variance of its gap to c."""
+        bias = bias + self.midpoint(matrix) + self.caution / 2 * matrix.square().sum(1)
+        return linear(self.means - self.caution * matrix, matrix, bias)
+
+    def refit(
+        self, chosen: Tensor, weight: Tensor, bias: Tensor, steps: int
+    ) -> tuple[Tensor, Tensor]:
+        """Minimise over the biases and the weights, which stay positive as squares."""
+        root, bias = weight.sqrt().requires_grad_(), bias.clone().requires_grad_()
+        own = torch.arange(len(bias), device=bias.device)
+        optimiser = torch.optim.LBFGS([root, bias], max_iter=steps, line_search_fn="strong_wolfe")
+
+        def loss() -> Tensor:
+            optimiser.zero_grad()
+            logits = self.logits(combine(chosen, root.square()), bias)
+            value = (F.cross_entropy(logits, own) + 1e-3).log()
+            (len(own) * value).backward()
+            return len(own) * value
+
+        optimiser.step(loss)
+        return root.detach().square(), bias.detach()
+
+    def wish(self, matrix: Tensor, bias: Tensor) -> Tensor:
+        """Where each class's vector would move next if it were free of words: a Newton step."""
+        logs = self.logits(matrix, bias).log_softmax(1).fill_diagonal_(-torch.inf)
+        rivals = (logs - logs.max()).clamp(min=-60).exp().fill_diagonal_(0)
+        lost, stolen = rivals.sum(1, keepdim=True), rivals.sum(0)[:, None]
+        degree = lost + stolen
+        # Away from the classes that it steals from, and towards the vectors of all its rivals.
+        apart = 2 * lost * stolen / degree**2 * (self.means - (rivals.T @ self.means) / stolen)
+        return apart / self.caution + (rivals + rivals.T) @ matrix / degree
+
+
+@torch.enable_grad()
+def pursuit(
+    images: Tensor,
+    targets: Tensor,
+    words: Tensor,
+    k: int = 5,
+    truth: float = TRUTH,
+) -> Selection:
+    """Choose ``k`` words per class, with positive weights and one bias.
+
+    Args:
+        images: train embeddings.
+        targets: each one's class number.
+        words: the pool's embeddings.
+        k: words per class.
+        truth: 0 takes whichever words separate the classes best; 1 takes those most present in
+            the class's images.
+    """
+    check_k(k, len(words))
+    if k > MAX_K:
+        raise AttrlensError(f"pursuit chooses at most {MAX_K} words a class, not {k}.")
+    if not 0 <= truth <= 1:
+        raise AttrlensError(f"truth is between 0 and 1, not {truth}.")
+    model = fit_gaussians(images, targets, words.device)
+    classes = len(model.means)
+
+    present, shortlist = presence(model, words).topk(min(max(SHORTLIST, 4 * k), len(words)))
+    favour = 25 * truth**3 * present / present[:, :1].clamp(min=1e-6)
+
+    white, noise, root = whitened(words, model.covariance)
+    means = torch.linalg.solve_triangular(root, model.means.T, upper=False).T.contiguous()
+    # A mean of few images is itself uncertain, which calls for wider margins.
+    bound = _Bound(means, caution=1.5 * (1 + 2 * classes / len(images)))
+
+    slots, weight, bias = (
+        Slots(white, shortlist, k),
+        means.new_zeros(classes, 0),
+        means.new_zeros(classes),
+    )
+    for _ in range(k * (1 + SWEEPS)):
+        matrix = slots.combined(weight)
+        wish = bound.wish(matrix, bias)
+        slots.advance(wish, favour)
+        guess = slots.least_squares((matrix + wish) / 2).clamp(min=0.02)
+        weight, bias = bound.refit(slots.chosen, guess, bias, steps=6)
+    weight, bias = bound.refit(slots.chosen, weight, bias, steps=30)
+
+    bias = bias + bound.midpoint(slots.combined(weight))
+    weight, order = (weight.clamp(min=1e-4) / noise[slots.index]).sort(descending=True)
+    index = slots.index.gather(1, order)
+    return Selection(index, weight, bias - combine(words[index], weight) @ model.centre)

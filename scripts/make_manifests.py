@@ -27,7 +27,9 @@ def download_lists(data: Path) -> None:
 
 def imagenet_labels() -> None:
     """WordNet ids in label order (from timm), with CLIP's class names (from open_clip)."""
-    table = pd.DataFrame({"id": ImageNetInfo().label_names(), "name": open_clip.IMAGENET_CLASSNAMES})
+    table = pd.DataFrame(
+        {"id": ImageNetInfo().label_names(), "name": open_clip.IMAGENET_CLASSNAMES}
+    )
     lists = Path(sys.modules[ImageNetInfo.__module__].__file__ or "").parent / "_info"
     for variant in "ar":
         members = (lists / f"imagenet_{variant}_synsets.txt").read_text().split()

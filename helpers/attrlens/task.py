@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -69,6 +70,16 @@ class Examples:
         wanted = torch.tensor([label in kept for label in self.classes])
         part = self.take(wanted[self.targets])
         return replace(part, targets=(wanted.cumsum(0) - 1)[part.targets], classes=classes)
+
+    def halves(self, seed: int = 0) -> np.ndarray:
+        """A mask of about half of each class. Images of one ``group`` stay on one side."""
+        table = self.images.table
+        keys = zip(
+            self.targets.tolist(), table["group" if "group" in table else "path"], strict=True
+        )
+        group = pd.factorize(pd.Series(list(keys)))[0]
+        owners = self.targets[np.unique(group, return_index=True)[1]]
+        return (ranks(owners, seed) % 2 == 0).numpy()[group]
 
     def shots(self, count: int, seed: int = 0) -> Self:
         """A draw of ``count`` images from each class. A larger draw contains the smaller ones."""

@@ -11,7 +11,10 @@ from attrlens.task import Examples
 
 
 class Trials:
-    """Per-image results under keys such as ``method`` and ``shots``. The same keys again are a further draw."""
+    """Per-image results under keys such as ``method`` and ``shots``.
+
+    The same keys again are a further draw.
+    """
 
     def __init__(self) -> None:
         self._draws: dict[tuple[tuple[str, Any], ...], list[np.ndarray]] = {}

@@ -121,7 +121,7 @@ class Explanation:
         runner_up: the label of the second.
         table: the winner's attributes: ``weight``, ``cosine``, ``contribution`` (their product,
             which with the bias adds up to the score) and ``share`` of all contributions in percent.
-        heatmaps: attributes x 14 x 14, or None if the backbone is not a ResNet.
+        heatmaps: attributes x 14 x 14, or None if the backbone gives none.
     """
 
     path: str

@@ -1,5 +1,7 @@
 """``select``: choose each class's words from its images."""
 
+import warnings
+
 from torch import Tensor
 
 from attrlens.classifier import Classifier
@@ -7,7 +9,7 @@ from attrlens.data.pools import PoolSource, load_pool
 from attrlens.data.sources import Source, load_images
 from attrlens.encoding.digests import file_digests
 from attrlens.encoding.encoder import Encoder
-from attrlens.errors import AttrlensError
+from attrlens.errors import AttrlensError, AttrlensWarning, listed
 from attrlens.methods.pursuit import TRUTH, pursuit
 from attrlens.methods.selection import Selection, check_k, fit_probe, mean_weights, recentred, top_k
 from attrlens.task import load_train
@@ -35,6 +37,16 @@ def choose(
     if method == "mean":
         return top_k(mean_weights(images, targets, words), k)
     return top_k(fit_probe(images, targets, words, seed=seed).weights, k)
+
+
+def _warn_of_twins(classifier: Classifier) -> None:
+    """The paper's selectors can give two classes the very same words, which then always tie."""
+    owners: dict[object, list[str]] = {}
+    for label, entry in classifier.classes.items():
+        owners.setdefault((entry["bias"], frozenset(entry["attributes"].items())), []).append(label)
+    if twins := [" = ".join(labels) for labels in owners.values() if len(labels) > 1]:
+        message = f"These classes got the same words, and cannot be told apart: {listed(twins)}"
+        warnings.warn(message, AttrlensWarning, stacklevel=3)
 
 
 def select(
@@ -85,6 +97,7 @@ def select(
     if target is not None:
         selection = recentred(selection, words, examples.vectors, encoder.images(target.paths))
     classifier = Classifier.of(selection, attributes, examples.classes, encoder.backbone)
+    _warn_of_twins(classifier)
     seen = sorted(set(fingerprints(examples.images.paths)))
     classifier.notes = {"method": method, "trained_on": " ".join(seen)}
     return classifier

@@ -9,6 +9,7 @@ import nbformat
 import papermill
 import yaml
 from nbformat import NotebookNode
+from traitlets.config import Config
 
 from attrlens.errors import AttrlensError, listed
 from attrlens.files import read_text, replacing
@@ -16,6 +17,7 @@ from attrlens.lesson.parameters import assignments, check
 from attrlens.lesson.results import OUTPUT_VARIABLE
 from attrlens.paths import BOOK
 
+_ENCRYPTED = Config(KernelManager={"transport_encryption": "auto"})
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
@@ -72,7 +74,9 @@ def execute(name: str, parameters: dict[str, object], results: Path) -> Notebook
     before = dict(os.environ)
     os.environ.update({OUTPUT_VARIABLE: str(results), "TQDM_DISABLE": "1"})
     try:
-        return papermill.execute_notebook(read(name), None, parameters, progress_bar=False)
+        return papermill.execute_notebook(
+            read(name), None, parameters, progress_bar=False, config=_ENCRYPTED
+        )
     except papermill.PapermillExecutionError as error:
         where = (
             ""
@@ -109,7 +113,7 @@ def for_page(name: str, executed: NotebookNode) -> NotebookNode:
             page.cells.remove(cell)
     links = f"Download {{download}}`this notebook <downloads/{name}.ipynb>`"
     if _tagged(executed, "solution"):
-        links += f", or {{download}}`the student's version <downloads/student/{name}.ipynb>` without solutions"
+        links += f", or {{download}}`one without solutions <downloads/student/{name}.ipynb>`"
     if not any(cell.get("outputs") for cell in page.cells):
         links = f"**This page was not run in this build**, so it shows no results. {links}"
     page.cells.insert(1, nbformat.v4.new_markdown_cell(links + "."))

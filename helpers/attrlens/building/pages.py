@@ -66,7 +66,7 @@ def datasets() -> Html:
             ]
             credit = "; ".join(dict.fromkeys(used["dataset"] + ": " + used["terms"]))
         elif entry["kind"] == "official":
-            credit = f"{entry['credit']}: {entry['terms']}. {entry['get']} It belongs in official/{entry['folder']}."
+            credit = "{credit}: {terms}. {get} It belongs in official/{folder}.".format(**entry)
         else:
             credit = "Bundled and openly licensed; see the starter's credits below."
         rows.append((tag("code", name), f"{entry['title']} ({entry['kind']})", credit))

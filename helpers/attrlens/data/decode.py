@@ -42,8 +42,10 @@ def open_header(path: str, content: bytes | None = None) -> Image.Image:
 def decode(path: str, side: int, content: bytes | None = None) -> Image.Image:
     """The picture upright, in 8-bit RGB, on white. ``side`` is the size that will be needed."""
     with open_header(path, content) as opened:
-        # A large JPEG decodes several times faster at a fraction of its size.
-        opened.draft(None, (3 * side, 3 * side))
+        # A camera's JPEG decodes several times faster at a quarter of its size or less. That moves
+        # pixels by a rounding error, so smaller files, which gain little, are decoded in full.
+        if min(opened.size) >= 10 * side:
+            opened.draft(None, (5 * side // 2,) * 2)
         opened.load()
         ImageOps.exif_transpose(opened, in_place=True)
     image: Image.Image = opened

@@ -63,6 +63,12 @@ class ImageSet:
         """The images at these positions, or where this mask is true."""
         return replace(self, table=self.table.iloc[rows].reset_index(drop=True))
 
+    def only(self, labels: Iterable[str] | None) -> Self:
+        """The images of these classes, or of all."""
+        kept = set(self.names if labels is None else labels)
+        names = {label: name for label, name in self.names.items() if label in kept}
+        return replace(self.take(self.table["label"].isin(kept).to_numpy()), names=names)
+
 
 def _numbers_in_order(label: str) -> tuple[int, str]:
     return (len(label) if label.isdecimal() else 0, label)

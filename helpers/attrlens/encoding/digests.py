@@ -13,7 +13,7 @@ from attrlens.encoding.store import Store
 
 UNREADABLE = b""
 # A file can change again within one tick of its clock (2 s on FAT) and keep its stamp.
-_SETTLED_NS = 2 * 10**9
+SETTLED_SECONDS = 2
 _CHUNK = 2000
 
 
@@ -48,7 +48,7 @@ def _read(path: str) -> bytes:
 
 def file_digests(paths: Sequence[str]) -> list[bytes]:
     """Each file's content hash, or ``UNREADABLE``."""
-    store, settled = Store("files"), time.time_ns() - _SETTLED_NS
+    store, settled = Store("files"), time.time_ns() - SETTLED_SECONDS * 10**9
     stamps = [_stamp(path) for path in paths]
     known = store.get([stamp for stamp, _ in stamps]) | {UNREADABLE: UNREADABLE}
     new = [i for i, (stamp, _) in enumerate(stamps) if stamp not in known]

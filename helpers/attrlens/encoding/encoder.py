@@ -56,8 +56,15 @@ class Encoder:
 
     @property
     def has_patches(self) -> bool:
-        """Whether this backbone gives heatmaps. CLIP's ResNets do."""
-        return self.backbone.startswith("RN")
+        """Whether this backbone gives heatmaps. OpenAI's models do, and every ResNet."""
+        return ":" not in self.backbone or self.backbone.startswith("RN")
+
+    def fits(self, text: str) -> bool:
+        """Whether the model can read the whole of this text."""
+        try:
+            return bool(self.tokenize([text]))
+        except AttrlensError:
+            return False
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's token ids. A text longer than the model reads is an error."""
@@ -91,24 +98,25 @@ class Encoder:
 
     def images(self, paths: Sequence[str]) -> Tensor:
         """One float32 row per image file. They stay in main memory, however many there are."""
-        return torch.from_numpy(self._store(False).rows(self.cache_images(paths)))
+        return torch.from_numpy(self.image_store().rows(self.cache_images(paths)))
 
     def patches(self, paths: Sequence[str]) -> Tensor:
         """Per image file, a 14 x 14 grid of embeddings that covers the whole picture."""
         from attrlens.encoding.vision import GRID
 
         if not self.has_patches:
-            raise AttrlensError("Heatmaps need one of CLIP's ResNets, such as RN50 or RN50x64.")
-        rows = self._store(True).rows(self.cache_images(paths, patches=True))
+            raise AttrlensError("Heatmaps need a ResNet or one of OpenAI's ViTs, such as RN50.")
+        rows = self.image_store(True).rows(self.cache_images(paths, patches=True))
         return torch.from_numpy(rows).view(len(paths), GRID, GRID, -1)
 
-    def _store(self, patches: bool) -> Store:
+    def image_store(self, patches: bool = False) -> Store:
+        """The cache table of this model, precision and preprocessing."""
         precision = str(self.dtype).removeprefix("torch.")
         return Store("patches" if patches else "image", self.backbone, precision, PREPROCESSING)
 
     def cache_images(self, paths: Sequence[str], patches: bool = False) -> list[bytes]:
         """Embed those files that are not cached yet, and return every file's content hash."""
-        store, keys = self._store(patches), file_digests(paths)
+        store, keys = self.image_store(patches), file_digests(paths)
         pairs = list(zip(keys, paths, strict=True))
         faults = [f"{path}: it is missing or cannot be opened" for key, path in pairs if not key]
         new = set(store.missing(keys)) - {UNREADABLE}

@@ -7,6 +7,7 @@ processes share one. Nothing here is pickled.
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -39,7 +40,7 @@ class Store:
         except sqlite3.DatabaseError as error:
             raise AttrlensError(f"The cache {self.path} is damaged ({error}). Delete it.") from None
 
-    def _select(self, columns: str, keys: Sequence[bytes]) -> Iterator[tuple[bytes, ...]]:
+    def _select(self, columns: str, keys: Sequence[bytes]) -> Iterator[Any]:
         with self._connect() as db:
             for start in range(0, len(keys), _KEYS_PER_QUERY):
                 some = keys[start : start + _KEYS_PER_QUERY]
@@ -48,7 +49,7 @@ class Store:
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         """The values of those keys that are stored."""
-        return {key: value for key, value in self._select("key, value", keys)}
+        return dict(self._select("key, value", keys))
 
     def missing(self, keys: Sequence[bytes]) -> list[bytes]:
         """Those keys that are not stored, once each, in order."""

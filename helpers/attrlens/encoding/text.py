@@ -52,7 +52,7 @@ def pack(texts: Sequence[Sequence[int]], device: torch.device) -> Packed:
     nodes: list[tuple[int, int, int]] = []  # token, position, parent's column
     ends = [0] * len(texts)
     path: list[int] = []  # the nodes of the text before
-    for index in sorted(range(len(texts)), key=texts.__getitem__):
+    for index in sorted(range(len(texts)), key=lambda i: list(texts[i])):
         text, shared = texts[index], 0
         while shared < min(len(path), len(text)) and nodes[path[shared]][0] == text[shared]:
             shared += 1

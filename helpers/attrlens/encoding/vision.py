@@ -35,12 +35,14 @@ class ImageTower:
     def __init__(self, model: Any, dtype: torch.dtype, patches: bool = False) -> None:
         self.config = model.visual.preprocess_cfg
         self.device, self.dtype, self.patches = model.logit_scale.device, dtype, patches
-        self.side = 32 * GRID if patches else int(np.max(self.config["size"]))
+        self.side = int(np.max(self.config["size"]))
         self.mean, self.std = (
             255 * torch.tensor(self.config[name], device=self.device) for name in ("mean", "std")
         )
         self.model = model
         self.resnet = FastResNet(model.visual, dtype) if hasattr(model.visual, "attnpool") else None
+        if patches and self.resnet is not None:
+            self.side = 32 * GRID
 
     def _pixels(self, image: Image.Image) -> np.ndarray:
         mode = "squash" if self.patches else self.config["resize_mode"]
@@ -58,8 +60,20 @@ class ImageTower:
         else:
             reduced = self.dtype != torch.float32
             with FastLinear(), torch.autocast(self.device.type, self.dtype, enabled=reduced):
-                out = self.model.encode_image(x)
+                out = self._transformer_patches(x) if self.patches else self.model.encode_image(x)
         return F.normalize(out.float(), dim=-1).flatten(1).cpu()
+
+    def _transformer_patches(self, x: Tensor) -> Tensor:
+        """The ResNet's recipe for a ViT: the last attention's value and output projections alone."""
+        visual = self.model.visual
+        *blocks, last = visual.transformer.resblocks
+        x = visual._embeds(x)
+        for block in blocks:
+            x = block(x)
+        weight, bias = last.attn.in_proj_weight.chunk(3)[2], last.attn.in_proj_bias.chunk(3)[2]
+        cells = visual.ln_post(last.attn.out_proj(F.linear(last.ln_1(x[:, 1:]), weight, bias)))
+        grid = (cells @ visual.proj).mT.unflatten(2, visual.grid_size)
+        return F.interpolate(grid, GRID, mode="bilinear").flatten(2).mT
 
     def _batch(self, files: Sequence[tuple[bytes, str]]) -> Batch:
         keys, pixels, faults = [], [], {}

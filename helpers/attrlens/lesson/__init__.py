@@ -1,5 +1,10 @@
 """What the chapters share beyond the methods: profiles, recorded results, claims and displays."""
 
-from attrlens.lesson.lesson import Lesson
+import warnings
 
-__all__ = ["Lesson"]
+from attrlens.lesson.lesson import Lesson, Pool
+
+# open_clip asks for notebook widgets on import. Progress bars here are plain text and need none.
+warnings.filterwarnings("ignore", message="IProgress not found")
+
+__all__ = ["Lesson", "Pool"]

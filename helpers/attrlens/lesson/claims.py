@@ -67,7 +67,7 @@ class Claims:
         )
 
 
-def _evidence(rows: pd.DataFrame) -> Html:
+def _evidence(run: str, rows: pd.DataFrame) -> Html:
     lines = []
     for row in rows.itertuples():
         badge = tag(
@@ -81,7 +81,7 @@ def _evidence(rows: pd.DataFrame) -> Html:
             else f"{row.data}: {row.value:.1f} ({row.low:.1f} to {row.high:.1f})"
         )
         lines.append(tag("div", badge, " ", tag("span", detail)))
-    return tag("div", *lines)
+    return tag("div", *lines, title=run)
 
 
 def claims_table(runs: dict[str, pd.DataFrame]) -> Html:
@@ -99,5 +99,5 @@ def claims_table(runs: dict[str, pd.DataFrame]) -> Html:
         about = tag(
             "div", tag("b", entry["claim"]), tag("div", f"{source}."), tag("small", measure)
         )
-        rows.append([about, *map(_evidence, parts)])
+        rows.append([about, *map(_evidence, runs, parts)])
     return tag("div", markup.table(pd.DataFrame(rows, columns=["Claim", *runs])), class_="claims")

@@ -13,8 +13,10 @@ from torch import Tensor
 
 from attrlens import markup
 from attrlens.data.manifests import read_index
+from attrlens.data.names import match
 from attrlens.data.pools import PoolSource, load_pool
 from attrlens.data.profiles import read_profile
+from attrlens.data.sources import load_images
 from attrlens.encoding.digests import digest, file_digests
 from attrlens.encoding.encoder import Encoder
 from attrlens.lesson import results
@@ -101,6 +103,13 @@ class Lesson:
                 self.note_data(examples.name, examples.images.paths)
             tasks.append(Task(sets[0], sets[1:]))
         return tasks
+
+    def known(self, source: str, train: Examples) -> Examples:
+        """Those images of a further test set whose classes the train set has."""
+        images = load_images(source)
+        images = images.only(match(images.names, train.classes))
+        self.note_data(source, images.paths)
+        return load_test(images, self.encoder, train)
 
     def pool(self, source: PoolSource, names: Sequence[str] = ()) -> Pool:
         """A pool, cleaned of these class names and embedded."""

@@ -26,7 +26,7 @@ sns.set_theme(
 def _long(table: pd.DataFrame, value: str) -> pd.DataFrame:
     ends = [table.assign(**{value: table[end]}) for end in ("low", "high") if end in table]
     long = pd.concat([table, *ends], ignore_index=True)
-    data = long["data"] if "data" in long else ""
+    data = long.get("data", "")
     return long.assign(panel=(data + "\n" + long["run"]).str.strip() if "run" in long else data)
 
 
@@ -78,8 +78,9 @@ def curves(
     long = _long(table if bands else table.drop(columns=["low", "high"]), y)
     wrap, few = min(2, long["panel"].nunique()), long[x].nunique() < 15
     grid = sns.relplot(
-        long, x=x, y=y, hue=hue, style=hue, markers=few, col="panel", col_wrap=wrap, kind="line", height=3.4,
-        aspect=7.6 / wrap / 3.4, facet_kws={"sharey": False}, err_kws={"alpha": 0.08, "linewidth": 0}, **_INTERVAL,
+        long, x=x, y=y, hue=hue, style=hue, markers=few, col="panel", col_wrap=wrap,
+        kind="line", height=3.4, aspect=7.6 / wrap / 3.4, facet_kws={"sharey": False},
+        err_kws={"alpha": 0.08, "linewidth": 0}, **_INTERVAL,
     )  # fmt: skip
     if log:
         grid.set(xscale="log")
@@ -89,6 +90,36 @@ def curves(
             axes.xaxis.set_major_formatter("{x:g}")
             axes.minorticks_off()
     return _finish(grid, x_label or x, label)
+
+
+def tradeoff(table: pd.DataFrame) -> Figure:
+    """Truth against accuracy for each selector, with pursuit's settings joined by a line."""
+    figure, axes = plt.subplots(figsize=(7, 4.2))
+    axes.set(xlabel=ACCURACY, ylabel="words that raters confirm (%)")
+    if table.empty:
+        return figure
+    table = table[table["run"] == table["run"].iloc[0]].set_index("selector")
+    x, y = (table[table["measure"] == measure] for measure in ("accuracy", "truth"))
+    chance, y = y.drop(x.index)["accuracy"].iloc[0], y.loc[x.index]
+    dial = x.index.str.startswith("pursuit")
+    for group, style in ((dial, "o-"), (~dial, "s")):
+        up, along = ((part["high"] - part["low"])[group] / 2 for part in (y, x))
+        axes.errorbar(
+            x["accuracy"][group], y["accuracy"][group], up, along, fmt=style, elinewidth=0.5
+        )
+    for name in x.index:
+        place = (x.at[name, "accuracy"], y.at[name, "accuracy"])
+        axes.annotate(
+            name.replace("pursuit, ", ""), place, (5, 3), textcoords="offset points", size=9
+        )
+    axes.axhline(chance, color="grey", linestyle=":")
+    axes.legend(
+        [*axes.containers, axes.lines[-1]],
+        ["pursuit", "the paper's selectors", "chance"],
+        loc="lower right",
+    )
+    axes.set(title=f"{x['data'].iloc[0]}, {x['run'].iloc[0]}", ylim=(0, None))
+    return figure
 
 
 def matrices(panels: Mapping[str, Any], label: str, axis: str, top: float | None = None) -> Figure:

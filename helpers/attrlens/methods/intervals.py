@@ -1,5 +1,6 @@
 """Means with 95% intervals, over test images and over draws of the shots."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -13,6 +14,12 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+
+    def minus(self, other: "Estimate") -> "Estimate":
+        """The difference from a figure that was measured on other images."""
+        value = self.value - other.value
+        reach = float(np.hypot(self.high - self.value, other.high - other.value))
+        return Estimate(value, value - reach, value + reach)
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,14 @@ class Outcome:
 
     def __sub__(self, other: Self) -> Self:
         return type(self)(self.values - other.values, max(self.step, other.step))
+
+    def __mul__(self, factor: float) -> Self:
+        return type(self)(self.values * factor, self.step * abs(factor))
+
+    @classmethod
+    def mean_of(cls, outcomes: Sequence[Self]) -> Self:
+        """Image by image, the mean of several outcomes."""
+        return cls(np.mean([one.values for one in outcomes], axis=0), outcomes[0].step)
 
     def estimate(self) -> Estimate:
         """The mean, with a t interval whose variance adds that of images and that of draws.

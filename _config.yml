@@ -1,0 +1,39 @@
+title: Attributes from Images
+author: the Attributes from Images contributors
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [downloads, generated, results, _static]
+
+# `attrlens book` runs the chapters with papermill. Jupyter Book only renders them, because its own
+# cache would keep old figures after a helper or the data changed.
+execute:
+  execute_notebooks: "off"
+  stderr_output: remove
+
+bibtex_bibfiles: [references.bib]
+
+parse:
+  myst_enable_extensions: [colon_fence, deflist, dollarmath]
+
+html:
+  use_multitoc_numbering: false
+  extra_footer: An independent reproduction. Images keep the licences that their captions give.
+
+launch_buttons:
+  binderhub_url: ""
+
+sphinx:
+  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon]
+  config:
+    language: en
+    mathjax_path: mathjax/tex-svg.js  # MathJax 3.2.2, bundled so that the site works offline
+    mathjax3_config:
+      options: { enableMenu: false }
+    myst_heading_anchors: 2
+    nb_merge_streams: true
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    html_favicon: _static/icon.svg
+    html_theme_options:
+      use_download_button: false
+      navigation_with_keys: false

@@ -1,0 +1,10 @@
+# conda env create -f environment.yml    (from this folder; versions stand in pyproject.toml)
+name: attrlens
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - --editable .[dev]

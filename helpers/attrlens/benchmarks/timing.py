@@ -1,0 +1,56 @@
+"""What the benchmarks share: their inputs, their rows, a clock and an empty cache."""
+
+import math
+import os
+import random
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+from unittest import mock
+
+Value = TypeVar("Value")
+
+
+class Inputs(NamedTuple):
+    """The image files to time, and whether to use inputs a tenth of the size."""
+
+    paths: list[str]
+    small: bool
+
+    def size(self, full: int) -> int:
+        """How many items a benchmark of this full size should use."""
+        return max(2, full // 10) if self.small else full
+
+    def sample(self, items: Sequence[Value], full: int) -> list[Value]:
+        """A fixed random sample of that many items."""
+        return random.Random(0).sample(items, min(len(items), self.size(full)))
+
+
+class Row(NamedTuple):
+    """One measurement. ``agreement`` is a cosine with the peer's embeddings."""
+
+    work: str
+    seconds: float
+    peer: str = ""
+    peer_seconds: float = math.nan
+    agreement: float = math.nan
+    note: str = ""
+
+
+def timed(work: Callable[..., Value], *args: Any) -> tuple[Value, float]:
+    """A call's result, and its seconds."""
+    start = time.perf_counter()
+    return work(*args), time.perf_counter() - start
+
+
+@contextmanager
+def empty_cache() -> Iterator[Path]:
+    """A scratch folder, with the cache inside it for as long as the block runs."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.dict(os.environ, ATTRLENS_CACHE=f"{folder}/cache"),
+    ):
+        yield Path(folder)

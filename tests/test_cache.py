@@ -1,0 +1,119 @@
+"""The cache is never stale, and survives kills, a full disk and company."""
+
+import multiprocessing
+import os
+import random
+import shutil
+import time
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from stand_in import StandIn, embed
+
+from attrlens import AttrlensError, Encoder
+from attrlens.encoding import digests
+from attrlens.encoding.digests import file_digests
+from attrlens.lesson import memo
+from attrlens.methods.fewshot import gda
+
+pytestmark = pytest.mark.usefixtures("empty_cache")
+
+
+def noise_files(folder, count):
+    rng, paths = np.random.default_rng(0), [str(folder / f"{n}.bmp") for n in range(count)]
+    for path in paths:
+        Image.fromarray(rng.integers(0, 256, (16, 16, 3), dtype=np.uint8)).save(path)
+    return paths
+
+
+@pytest.fixture(scope="module")
+def start():
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["attrlens.encoding.encoder", "attrlens.encoding.vision"])
+
+    def start(*arguments, **options):
+        started = context.Event()
+        process = context.Process(target=embed, args=(*arguments, started), kwargs=options)
+        process.start()
+        assert started.wait(60)
+        return process
+
+    return start
+
+
+def test_nothing_is_embedded_twice_even_under_another_name(tmp_path):
+    paths, log = noise_files(tmp_path, 3), tmp_path / "log"
+    first = StandIn(log).images(paths)
+    copy = shutil.copy(paths[0], str(tmp_path / "copy.bmp"))
+    assert torch.equal(StandIn(log).images([copy, *paths]), first[[0, 0, 1, 2]])
+    assert len(log.read_text().split()) == 3
+
+
+def test_an_unchanged_file_is_not_read_again_and_a_changed_one_is(tmp_path, monkeypatch):
+    monkeypatch.setattr(digests, "SETTLED_SECONDS", 0)
+    first, second = noise_files(tmp_path, 2)
+    time.sleep(0.05)
+    before, stat = StandIn().images([first, second]), os.stat(first)
+    with monkeypatch.context() as patch:
+        patch.setattr(digests, "_read", None)
+        assert torch.equal(StandIn().images([first, second]), before)
+    shutil.copyfile(second, first)  # the same size, and below the same time of modification
+    os.utime(first, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    assert torch.equal(StandIn().images([first])[0], before[1])
+
+
+def test_model_precision_and_preprocessing_have_their_own_tables(monkeypatch):
+    monkeypatch.setattr("attrlens.encoding.encoder.reduced_dtype", lambda device: torch.bfloat16)
+    stores = [e.image_store() for e in (Encoder(), Encoder("ViT-B/32"), Encoder(precision="fast"))]
+    stores.append(Encoder().image_store(patches=True))
+    monkeypatch.setattr("attrlens.encoding.encoder.PREPROCESSING", -1)
+    assert len({store.path for store in [*stores, Encoder().image_store()]}) == 5
+
+
+def test_twenty_kills_beside_a_second_process(tmp_path, empty_cache, start, monkeypatch):
+    paths, rng = noise_files(tmp_path, 1500), random.Random(0)
+    keys, store, progress = file_digests(paths), StandIn().image_store(), []
+    for turn in range(20):
+        done, log = set(keys) - set(store.missing(keys)), tmp_path / f"log{turn}"
+        log.touch()
+        processes = [start(empty_cache, order, log, 0.04) for order in (paths, paths[::-1])]
+        for process in rng.sample(processes, 2):
+            time.sleep(rng.uniform(0, 0.15))
+            process.kill()
+            process.join()
+        assert not {key.hex() for key in done} & set(log.read_text().split())
+        progress.append(len(done))
+    assert progress == sorted(progress) and len(set(progress)) > 2
+    survived = StandIn().images(paths)
+    monkeypatch.setenv("ATTRLENS_CACHE", str(tmp_path / "undisturbed"))
+    assert torch.equal(survived, StandIn().images(paths))
+
+
+def test_a_full_disk_loses_nothing(tmp_path, empty_cache, start, capfd):
+    paths = noise_files(tmp_path, 400)
+    process = start(empty_cache, paths, os.devnull, 0, disk=500_000)
+    process.join()
+    left = StandIn().image_store().missing(file_digests(paths))
+    assert process.exitcode == 1 and 0 < len(left) < 400
+    assert len(StandIn(tmp_path / "log").images(paths)) == 400
+    assert len((tmp_path / "log").read_text().split()) == len(left)
+
+
+def test_a_damaged_cache_is_named(tmp_path):
+    paths = noise_files(tmp_path, 1)
+    StandIn().images(paths)
+    StandIn().image_store().path.write_bytes(b"not a database" * 100)
+    with pytest.raises(AttrlensError, match=r"sqlite is damaged.*Delete it"):
+        StandIn().images(paths)
+
+
+def test_a_fit_is_recalled_only_for_the_same_data_and_code(monkeypatch):
+    x, y = torch.randn(8, 4), torch.arange(8) % 2
+    (first, seconds), (again, recalled) = (memo.timed_fit(gda, x, y) for _ in range(2))
+    assert seconds == recalled and torch.equal(first.matrix, again.matrix)
+    assert torch.allclose(first.matrix.cpu(), gda(x, y).matrix)
+    assert torch.allclose(memo.timed_fit(gda, x, 1 - y)[0].matrix, first.matrix.flip(0))
+    monkeypatch.setattr(memo, "_code", lambda module: b"changed")
+    assert memo.timed_fit(gda, x, y)[1] != seconds

@@ -1,0 +1,76 @@
+"""Real photographs: agreement with an independent implementation, and pursuit's targets."""
+
+import numpy as np
+import pytest
+
+import attrlens
+from attrlens.data import cub
+from attrlens.data.descriptors import descriptors_for
+from attrlens.data.manifests import folder_of, manifests, read_index
+from attrlens.data.pools import load_pool
+from attrlens.methods.selection import mean_weights, top_k
+from attrlens.paths import MANIFESTS
+from attrlens.prompts import prompt_scorer, templated, with_names
+from attrlens.task import load_test, load_train
+
+pytestmark = pytest.mark.pack
+
+
+@pytest.mark.parametrize(
+    ("split", "expected"),
+    [("test", [76.4, 80.0, 79.0, 33.8, 45.7]), ("sketch", [51.7, 55.0, 54.4, 26.8, 33.4])],
+)
+def test_deterministic_rows_agree_with_the_reference(split, expected, encoder):
+    train = load_train("imagenet-100:train", encoder)
+    test, own = (
+        load_test(f"imagenet-100:{split}", encoder, train),
+        descriptors_for("imagenet", train.classes),
+    )
+    prompts = [
+        templated(train.names, "{}"),
+        templated(train.names, "a photo of a {}."),
+        with_names(train.names, own),
+        own,
+    ]
+    words = encoder.texts(load_pool("vaw+lsa", train.names))
+    scorers = [prompt_scorer(encoder, texts) for texts in prompts]
+    scorers.append(top_k(mean_weights(train.vectors, train.targets, words)).scorer(words))
+    assert [100 * test.hits(scorer).mean() for scorer in scorers] == pytest.approx(
+        expected, abs=1.5
+    )
+
+
+@pytest.mark.parametrize(
+    ("dataset", "least"),
+    [
+        ("imagenet-100", {"test": 70, "sketch": 33.4}),
+        ("birds", {"test": 60}),
+        ("produce", {"test": 62}),
+    ],
+)
+def test_pursuit_reaches_its_targets(dataset, least):
+    model = attrlens.select(f"{dataset}:train", "vaw+lsa")
+    for split, accuracy in least.items():
+        assert attrlens.classify(model, f"{dataset}:{split}").accuracy >= accuracy
+
+
+@pytest.mark.parametrize(("options", "truth", "accuracy"), [({}, 23, 55), ({"truth": 1}, 36, 45)])
+def test_the_dial_reaches_its_targets(options, truth, accuracy):
+    model = attrlens.select("birds:train", "cub", **options)
+    ratings = cub.ratings(list(model.classes))
+    assert (
+        100 * np.mean([ratings.at[r.label, r.attribute] >= 50 for r in model.table().itertuples()])
+        >= truth
+    )
+    assert attrlens.classify(model, "birds:test").accuracy >= accuracy
+
+
+@pytest.mark.parametrize(
+    "dataset", [n for n, entry in manifests().items() if entry["kind"] == "classroom"]
+)
+def test_the_manifest_lists_the_pack(dataset):
+    ours, pack = (
+        read_index(MANIFESTS / "classroom" / f"{dataset}.csv"),
+        read_index(folder_of(dataset) / "index.csv"),
+    )
+    assert ours.values.tolist() == pack[ours.columns].drop_duplicates().values.tolist()

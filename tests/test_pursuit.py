@@ -1,0 +1,108 @@
+"""The pursuit selector and the search under it."""
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from test_methods import problem, seeds
+
+from attrlens.methods.correction import in_words
+from attrlens.methods.gaussian import fit_gaussians
+from attrlens.methods.greedy import Slots
+from attrlens.methods.pursuit import _Bound, presence, pursuit
+from attrlens.methods.scoring import Scorer, evaluate
+from attrlens.methods.selection import mean_weights, top_k
+
+
+@given(seeds)
+def test_each_step_takes_the_word_that_plain_least_squares_prefers(seed):
+    x, _, words = problem(seed)
+    slots, chosen = Slots(words, torch.arange(30)[None], 3), []
+    for _ in range(3):
+        slots.advance(x[:1])
+        errors = {}
+        for j in set(range(30)) - set(chosen):
+            weights, error, *_ = np.linalg.lstsq(words[[*chosen, j]].T, x[0])
+            if weights[-1] > 0:
+                errors[j] = error[0]
+        chosen.append(slots.index[0, -1].item())
+        assert errors[chosen[-1]] < min(errors.values()) + 2e-3
+
+
+def test_the_bound_is_its_formula_and_lies_above_the_sampled_loss():
+    torch.manual_seed(0)
+    means, matrix, bias = torch.randn(3, 5), torch.randn(3, 5) / 2, torch.randn(3)
+    bound = _Bound(means, caution=1)
+    ours = F.cross_entropy(bound.logits(matrix, bias), torch.arange(3), reduction="none")
+    bias = bias + bound.midpoint(matrix)
+    for c in range(3):
+        gaps = matrix - matrix[c]
+        assert torch.isclose(
+            ours[c],
+            (gaps @ means[c] + bias - bias[c] + gaps.square().sum(1) / 2).logsumexp(0),
+            atol=1e-5,
+        )
+        samples = (means[c] + torch.randn(20000, 5)) @ matrix.T + bias
+        assert F.cross_entropy(samples, torch.full((20000,), c)) < ours[c]
+
+
+@settings(max_examples=20)
+@given(
+    seeds,
+    st.integers(2, 5),
+    st.integers(1, 4),
+    st.integers(1, 6),
+    st.sampled_from([0, 0.25, 1]),
+    st.sampled_from([0, 0.7]),
+)
+def test_any_small_problem_gets_k_different_words_with_positive_weights(
+    seed, classes, shots, k, truth, noise
+):
+    x, y, words = problem(seed, classes, shots, pool=6, noise=noise)
+    chosen = pursuit(x, y, words, k, truth)
+    assert all(len(set(row)) == k for row in chosen.index.tolist())
+    assert (
+        (chosen.weight > 0).all()
+        and chosen.weight.isfinite().all()
+        and chosen.bias.isfinite().all()
+    )
+
+
+def test_classes_with_the_same_images_give_no_nan():
+    x, y, words = problem(0)
+    chosen = pursuit(x[:1].expand(24, -1), y, words)
+    assert chosen.scorer(words)(x).isfinite().all()
+
+
+@pytest.fixture(scope="module")
+def crowded():
+    """Words that share a large common part and come in near-copies, as CLIP's do."""
+    x, y, words = problem(0, classes=20, shots=40, size=64, pool=100, noise=1.5)
+    words = F.normalize(words.repeat(5, 1) + 0.02 * torch.randn(500, 64) + 0.2, dim=1)
+    return x[:400], y[:400], words, x[400:], y[400:]
+
+
+def test_pursuit_beats_ranking_one_by_one(crowded):
+    x, y, words, *test = crowded
+    ours, paper = (
+        evaluate(s.scorer(words), *test).mean()
+        for s in (pursuit(x, y, words), top_k(mean_weights(x, y, words)))
+    )
+    assert ours > paper + 0.15
+
+
+def test_the_dial_favours_present_words(crowded):
+    x, y, words, *_ = crowded
+    present = presence(fit_gaussians(x, y, words.device), words)
+    low, high = (present.gather(1, pursuit(x, y, words, truth=t).index).mean() for t in (0, 1))
+    assert high > 1.1 * low
+
+
+def test_a_correction_that_is_made_of_words_is_found_again():
+    x, y, words = problem(1, classes=6, shots=30, size=128, pool=40)
+    correction = Scorer(3 * words[:6] + words[6:12], torch.randn(6))
+    found = in_words(correction, x, y, words, k=2)
+    assert found.index.tolist() == [[c, c + 6] for c in range(6)]
+    assert torch.allclose(found.scorer(words)(x).softmax(1), correction(x).softmax(1), atol=0.01)

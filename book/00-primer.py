@@ -43,7 +43,9 @@ test = load_test("emoji:test", encoder, train)
 # own caption than to other captions. In this book we never train it further: it is *frozen*.
 
 # %%
-photos = load_test("emoji:photo", encoder, train).only(["crab", "koala", "panda", "penguin"])
+photos = load_test("emoji:photo", encoder, train).only(
+    ["crab", "koala", "panda", "penguin"]
+)
 photos = photos.shots(1)
 lesson.gallery(photos, {}, "Four photographs to try it on.", count=4)
 
@@ -58,7 +60,15 @@ lesson.gallery(photos, {}, "Four photographs to try it on.", count=4)
 # One matrix product scores every image against every text.
 
 # %%
-texts = ["a crab", "a koala", "a panda", "a penguin", "with claws", "gray fur", "black and white"]
+texts = [
+    "a crab",
+    "a koala",
+    "a panda",
+    "a penguin",
+    "with claws",
+    "gray fur",
+    "black and white",
+]
 cosines = photos.vectors @ encoder.texts(texts).cpu().T
 
 scores = pd.DataFrame(cosines.T.tolist(), columns=photos.names)
@@ -102,7 +112,9 @@ plots.captioned(
 
 # %%
 gap = (trials(prompt="an emoji of a NAME.") - trials(prompt="NAME")).estimate()
-print(f"'an emoji of' gains {gap.value:.1f} points, with interval {gap.low:.1f} to {gap.high:.1f}")
+print(
+    f"'an emoji of' gains {gap.value:.1f} points, with interval {gap.low:.1f} to {gap.high:.1f}"
+)
 
 # %% [markdown]
 # Each chapter ends by testing claims in this way. A claim names a range, such as "above 0".
@@ -136,4 +148,6 @@ print("best match for 'not a panda':", photos.names[negated.argmax()])
 # %% tags=["solution"]
 prompts = templated(train.names, "{}", "a photo of a {}.", "an emoji of a {}.")
 average = 100 * test.hits(prompt_scorer(encoder, prompts)).mean()
-print(f"average: {average:.1f}; best single prompt: {trials.table()['accuracy'].max():.1f}")
+print(
+    f"average: {average:.1f}; best single prompt: {trials.table()['accuracy'].max():.1f}"
+)

@@ -52,7 +52,9 @@ lesson
 # %%
 train, tests = tasks[-1]
 descriptors = descriptors_for(settings["descriptors"], train.classes)
-lesson.gallery(tests[0], {"LLM": descriptors}, "Test images, and the descriptors of their classes.")
+lesson.gallery(
+    tests[0], {"LLM": descriptors}, "Test images, and the descriptors of their classes."
+)
 
 # %% [markdown]
 # ## From descriptors to a classifier
@@ -73,7 +75,9 @@ lesson.source(named, prompt_scorer)
 image, prompts = tests[0].vectors[:1], with_names(train.names, descriptors)
 long_way = (image @ encoder.texts(prompts[0]).cpu().T).mean()
 short_way = prompt_scorer(encoder, prompts)(image)[0, 0]
-print(f"{prompts[0][0]!r}, and {len(prompts[0]) - 1} more: {long_way:.5f} and {short_way:.5f}")
+print(
+    f"{prompts[0][0]!r}, and {len(prompts[0]) - 1} more: {long_way:.5f} and {short_way:.5f}"
+)
 
 # %% [markdown]
 # ## Take the name away
@@ -85,11 +89,17 @@ print(f"{prompts[0][0]!r}, and {len(prompts[0]) - 1} more: {long_way:.5f} and {s
 # %%
 trials = Trials()
 for task in tasks:
-    names, own = task.train.names, descriptors_for(settings["descriptors"], task.train.classes)
+    names, own = (
+        task.train.names,
+        descriptors_for(settings["descriptors"], task.train.classes),
+    )
     conditions = [
         ("name only", templated(names, "{}")),
         ("name + descriptors", with_names(names, own)),
-        *(("name + random words", with_names(names, random_words(own, s))) for s in lesson.seeds),
+        *(
+            ("name + random words", with_names(names, random_words(own, s)))
+            for s in lesson.seeds
+        ),
         ("descriptors alone", own),
     ]
     for condition, texts in conditions:
@@ -113,7 +123,9 @@ lesson.table("accuracy", trials.table(), "Top-1 accuracy in percent.", across="d
 # so all its figures are higher.
 
 # %%
-lesson.published("table1", "Table 1: top-1 accuracy on ImageNet and four shifted versions.")
+lesson.published(
+    "table1", "Table 1: top-1 accuracy on ImageNet and four shifted versions."
+)
 
 # %% [markdown]
 # ## Words that cannot be true
@@ -123,32 +135,46 @@ lesson.published("table1", "Table 1: top-1 accuracy on ImageNet and four shifted
 # each with those of its descriptors that name a colour.
 
 # %%
-COLOUR = re.compile(r"\b(red|orange|yellow|green|blue|purple|pink|brown|golden|tan)", re.IGNORECASE)
+COLOUR = re.compile(
+    r"\b(red|orange|yellow|green|blue|purple|pink|brown|golden|tan)", re.IGNORECASE
+)
 drawings = next(test for test in tests if test.name == settings["drawings"])
 coloured = [[text for text in own if COLOUR.search(text)] for own in descriptors]
 some = drawings.take([bool(coloured[number]) for number in drawings.targets])
-lesson.gallery(some, {"LLM": coloured}, "Drawings, and colours that they do not have.", count=4)
+lesson.gallery(
+    some, {"LLM": coloured}, "Drawings, and colours that they do not have.", count=4
+)
 
 # %% [markdown]
 # Being false is not the same as doing harm. If these descriptors mislead the classifier, deleting
 # them should raise its accuracy on the drawings. A class that has no other descriptor keeps them.
 
 # %%
-plain = [[text for text in own if not COLOUR.search(text)] or own for own in descriptors]
+plain = [
+    [text for text in own if not COLOUR.search(text)] or own for own in descriptors
+]
 trials.add(tests, prompt_scorer(encoder, plain), prompt="descriptors alone, no colours")
-alone = trials.table().query("prompt.str.startswith('descriptors') and data == @drawings.name")
-lesson.table("colours", alone, "Top-1 accuracy on the drawings, in percent.", across="data")
+alone = trials.table().query(
+    "prompt.str.startswith('descriptors') and data == @drawings.name"
+)
+lesson.table(
+    "colours", alone, "Top-1 accuracy on the drawings, in percent.", across="data"
+)
 
 # %% [markdown]
 # ## Claims
 
-# %%
+# %% tags=["claims"]
 claims = lesson.claims
 for test in (test for task in tasks for test in task.tests):
-    both, bare = (trials(data=test.name, prompt=p) for p in ("name + descriptors", "name only"))
+    both, bare = (
+        trials(data=test.name, prompt=p) for p in ("name + descriptors", "name only")
+    )
     claims.test("descriptors-help", test.name, both - bare)
     claims.test(
-        "collapse", test.name, both * 0.5 - trials(data=test.name, prompt="descriptors alone")
+        "collapse",
+        test.name,
+        both * 0.5 - trials(data=test.name, prompt="descriptors alone"),
     )
     gap = trials(data=test.name, prompt="name + random words") - both
     claims.test("random-words", test.name, gap, above=-2)
@@ -190,7 +216,9 @@ for condition, texts in [
 
 # %% tags=["solution"]
 lies = with_names(train.names, shuffled_between(descriptors, seed))
-print(f"{lies[0][0]!r}: {100 * tests[0].hits(prompt_scorer(encoder, lies)).mean():.1f}% right")
+print(
+    f"{lies[0][0]!r}: {100 * tests[0].hits(prompt_scorer(encoder, lies)).mean():.1f}% right"
+)
 
 # %% [markdown]
 # **3.** "Descriptors alone" is name-free only if no descriptor contains a class name. Find those
@@ -201,12 +229,17 @@ rows = [
     (
         name,
         text,
-        float(attribute_scores(train.vectors[train.targets == n], encoder.texts([text])).mean()),
+        float(
+            attribute_scores(
+                train.vectors[train.targets == n], encoder.texts([text])
+            ).mean()
+        ),
     )
     for n, (name, own) in enumerate(zip(train.names, descriptors, strict=True))
     for text, found in zip(own, names_in(own, train.names), strict=True)
     if found
 ]
 markup.table(
-    pd.DataFrame(rows[:8], columns=["class", "descriptor", "mean score"]), f"{len(rows)} in all"
+    pd.DataFrame(rows[:8], columns=["class", "descriptor", "mean score"]),
+    f"{len(rows)} in all",
 )

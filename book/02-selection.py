@@ -127,7 +127,9 @@ def rankings(examples: Examples, pool: Pool) -> dict[str, Tensor]:
 trials = Trials()
 for task in tasks:
     own = descriptors_for(settings["descriptors"], task.train.classes)
-    trials.add(task.tests, prompt_scorer(encoder, own), words="LLM's choice", selector="none")
+    trials.add(
+        task.tests, prompt_scorer(encoder, own), words="LLM's choice", selector="none"
+    )
     for name, pool in pools_for(task.train.names).items():
         for selector, weights in rankings(task.train, pool).items():
             scorer = top_k(weights, k).scorer(pool.vectors)
@@ -142,7 +144,9 @@ plots.captioned(
 )
 
 # %%
-lesson.table("name-free", trials.table(), "Name-free top-1 accuracy in percent.", across="data")
+lesson.table(
+    "name-free", trials.table(), "Name-free top-1 accuracy in percent.", across="data"
+)
 
 # %% [markdown]
 # ## Read the words, and the control
@@ -153,9 +157,13 @@ lesson.table("name-free", trials.table(), "Name-free top-1 accuracy in percent."
 
 # %%
 large, control = pools["large pool"], pools["random strings"]
-lines = {name: top_k(w, k).words(large.words) for name, w in rankings(train, large).items()}
+lines = {
+    name: top_k(w, k).words(large.words) for name, w in rankings(train, large).items()
+}
 lines["control"] = top_k(rankings(train, control)["mean"], k).words(control.words)
-lesson.gallery(train, lines, "Train images, and what each selector picks for their class.")
+lesson.gallery(
+    train, lines, "Train images, and what each selector picks for their class."
+)
 
 # %% [markdown]
 # ## Put the name back
@@ -166,18 +174,29 @@ lesson.gallery(train, lines, "Train images, and what each selector picks for the
 named = Trials()
 for task in tasks:
     names, pool = task.train.names, lesson.pool(settings["pool"], task.train.names)
-    own = with_names(names, descriptors_for(settings["descriptors"], task.train.classes))
-    named.add(task.tests, prompt_scorer(encoder, own), words="descriptors", selector="none")
+    own = with_names(
+        names, descriptors_for(settings["descriptors"], task.train.classes)
+    )
+    named.add(
+        task.tests, prompt_scorer(encoder, own), words="descriptors", selector="none"
+    )
     for selector, weights in rankings(task.train, pool).items():
         for count in (5, 10, 100):
             prompts = with_names(names, top_k(weights, count).words(pool.words))
             named.add(
-                task.tests, prompt_scorer(encoder, prompts), words=f"top {count}", selector=selector
+                task.tests,
+                prompt_scorer(encoder, prompts),
+                words=f"top {count}",
+                selector=selector,
             )
-lesson.table("named", named.table(), "Top-1 accuracy in percent, with names.", across="data")
+lesson.table(
+    "named", named.table(), "Top-1 accuracy in percent, with names.", across="data"
+)
 
 # %%
-lesson.published("table1", "Table 1. The classroom's 1,000-class task has one train image a class.")
+lesson.published(
+    "table1", "Table 1. The classroom's 1,000-class task has one train image a class."
+)
 
 # %% [markdown]
 # ## Select on the drawings themselves
@@ -189,7 +208,9 @@ lesson.published("table1", "Table 1. The classroom's 1,000-class task has one tr
 # %%
 drawings = next(test for test in tests if test.name == settings["drawings"])
 first = drawings.halves(seed)
-in_both = set(drawings.take(first).images.labels) & set(drawings.take(~first).images.labels)
+in_both = set(drawings.take(first).images.labels) & set(
+    drawings.take(~first).images.labels
+)
 drawings = drawings.only(in_both)
 first = drawings.halves(seed)
 
@@ -202,23 +223,38 @@ written = {
     "LLM": descriptors_for(settings["descriptors"], drawings.classes),
     "WordNet": wordnet.definitions(drawings.classes),
 }
-hits = {source: drawings.hits(prompt_scorer(encoder, own)) for source, own in written.items()}
+hits = {
+    source: drawings.hits(prompt_scorer(encoder, own))
+    for source, own in written.items()
+}
 for half in (first, ~first):
     for name, pool in (("words", large), ("random strings", control)):
         for selector, weights in rankings(drawings.take(half), pool).items():
-            marks = hits.setdefault(f"{selector} selector, {name}", np.zeros(len(drawings)))
-            marks[~half] = drawings.take(~half).hits(top_k(weights, k).scorer(pool.vectors))
+            marks = hits.setdefault(
+                f"{selector} selector, {name}", np.zeros(len(drawings))
+            )
+            marks[~half] = drawings.take(~half).hits(
+                top_k(weights, k).scorer(pool.vectors)
+            )
 
 # %%
 on_drawings = Trials()
 for source, marks in hits.items():
     on_drawings.add_hits(marks, data=drawings.name, words=source)
-lesson.table("drawings", on_drawings.table(), "Name-free top-1 accuracy in percent.", across="data")
+lesson.table(
+    "drawings",
+    on_drawings.table(),
+    "Name-free top-1 accuracy in percent.",
+    across="data",
+)
 
 # %%
 picked = top_k(rankings(drawings.take(first), large)["probe"], k).words(large.words)
 lesson.gallery(
-    drawings, written | {"selected": picked}, "Three sources of words for drawings.", count=4
+    drawings,
+    written | {"selected": picked},
+    "Three sources of words for drawings.",
+    count=4,
 )
 
 # %% [markdown]
@@ -226,19 +262,20 @@ lesson.gallery(
 #
 # The paper classifies with the probe selector, so the probe decides these verdicts.
 
-# %%
+# %% tags=["claims"]
 claims = lesson.claims
 for task in tasks:
     for test in task.tests:
         llm = trials(data=test.name, words="LLM's choice")
-        same, larger, nonsense = (trials(data=test.name, words=p, selector="probe") for p in pools)
+        same, larger, nonsense = (
+            trials(data=test.name, words=p, selector="probe") for p in pools
+        )
         claims.test("same-pool", test.name, same - llm)
         claims.test("larger-pool", test.name, larger - same)
         claims.test("real-words", test.name, larger - nonsense)
         if test is not task.tests[0]:
             claims.test("survives-shift", test.name, larger - llm)
 
-# %%
 for task in tasks:
     for test in task.tests:
         llm = named(data=test.name, words="descriptors")
@@ -251,7 +288,9 @@ for task in tasks:
             claims.test("named-top5-shift", test.name, five - llm)
 
 rival = Outcome.of_hits(max((hits[source] for source in written), key=np.mean))
-claims.test("on-sketches", drawings.name, on_drawings(words="probe selector, words") - rival)
+claims.test(
+    "on-sketches", drawings.name, on_drawings(words="probe selector, words") - rival
+)
 lesson.verdicts()
 
 # %% [markdown]
@@ -276,7 +315,9 @@ weights = mean_weights(train.vectors, train.targets, large.vectors)
 for label, ranking in (("as it is", weights), ("centred", weights - weights.mean(0))):
     chosen = top_k(ranking, k)
     accuracy = 100 * tests[0].hits(chosen.scorer(large.vectors)).mean()
-    print(f"{label}: {len(chosen.index.unique())} different words, accuracy {accuracy:.1f}")
+    print(
+        f"{label}: {len(chosen.index.unique())} different words, accuracy {accuracy:.1f}"
+    )
 
 # %% [markdown]
 # **2.** The control should get better as it gets more strings to choose from. Try 100, 1,000 and all.

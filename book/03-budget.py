@@ -57,7 +57,8 @@ lesson.source(fit_probe)
 
 # %%
 probes = {
-    n: [lesson.probe(train.shots(n, s), large) for s in lesson.seeds] for n in settings["shots"]
+    n: [lesson.probe(train.shots(n, s), large) for s in lesson.seeds]
+    for n in settings["shots"]
 }
 losses = pd.DataFrame(
     {
@@ -70,7 +71,9 @@ losses = pd.DataFrame(
     for block, part in enumerate(draws[0].losses.split(20))
 )
 plots.captioned(
-    plots.curves(lesson.keep("losses", losses), "step", "shots", "loss", "train loss", log=False),
+    plots.curves(
+        lesson.keep("losses", losses), "step", "shots", "loss", "train loss", log=False
+    ),
     "The probe's train loss. A curve that ends above 0.1 met the profile's limit on steps.",
     alt="Falling curves of train loss against optimiser steps, one per number of shots.",
 )
@@ -91,11 +94,19 @@ rankings = {
 sweep = Trials()
 for count in (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 4000, len(large.words)):
     for selector, weights in rankings.items():
-        sweep.add(tests, top_k(weights, count).scorer(large.vectors), selector=selector, k=count)
+        sweep.add(
+            tests,
+            top_k(weights, count).scorer(large.vectors),
+            selector=selector,
+            k=count,
+        )
 
 plots.captioned(
     plots.curves(
-        lesson.keep("sweep", sweep.table()), "k", "selector", x_label="words per class, k"
+        lesson.keep("sweep", sweep.table()),
+        "k",
+        "selector",
+        x_label="words per class, k",
     ),
     "Name-free accuracy with equal votes. At the right end all classes tie, which scores as chance.",
     alt="Accuracy against the number of words per class, on a logarithmic axis, for two selectors.",
@@ -104,10 +115,14 @@ plots.captioned(
 # %%
 ranked = top_k(probe.weights, 1000).words(large.words)
 lines = {
-    f"from rank {start + 1}": [own[start : start + 3] for own in ranked] for start in (0, 99, 996)
+    f"from rank {start + 1}": [own[start : start + 3] for own in ranked]
+    for start in (0, 99, 996)
 }
 lesson.gallery(
-    shots, lines, "Words from the top, the middle and far down the probe's list.", count=4
+    shots,
+    lines,
+    "Words from the top, the middle and far down the probe's list.",
+    count=4,
 )
 
 # %% [markdown]
@@ -133,7 +148,10 @@ lesson.source(top_k)
 def classifiers(probe: Probe, pool: Pool) -> Iterator[tuple[str, Scorer]]:
     yield f"top {k}", top_k(probe.weights, k).scorer(pool.vectors)
     for votes in ("equal", "weighted", "normalised"):
-        yield f"uncapped, {votes}", top_k(probe.weights, None, votes).scorer(pool.vectors)
+        yield (
+            f"uncapped, {votes}",
+            top_k(probe.weights, None, votes).scorer(pool.vectors),
+        )
     yield "the probe itself", probe.scorer(pool.vectors)
 
 
@@ -144,13 +162,18 @@ pools = {
     "random strings": lesson.pool(random_strings(len(large.words), seed)),
 }
 by_pool = Trials()
-descriptors = prompt_scorer(encoder, descriptors_for(settings["descriptors"], train.classes))
+descriptors = prompt_scorer(
+    encoder, descriptors_for(settings["descriptors"], train.classes)
+)
 by_pool.add(tests, descriptors, pool="LLM's choice", classifier="descriptors alone")
 for name, pool in pools.items():
     for label, scorer in classifiers(lesson.probe(shots, pool), pool):
         by_pool.add(tests, scorer, pool=name, classifier=label)
 lesson.table(
-    "pools", by_pool.table(), "Name-free top-1 accuracy, at the most shots.", across="data"
+    "pools",
+    by_pool.table(),
+    "Name-free top-1 accuracy, at the most shots.",
+    across="data",
 )
 
 # %%
@@ -170,7 +193,10 @@ for count, draws in probes.items():
 
 plots.captioned(
     plots.curves(
-        lesson.keep("shots", by_shots.table()), "shots", "classifier", x_label="images per class"
+        lesson.keep("shots", by_shots.table()),
+        "shots",
+        "classifier",
+        x_label="images per class",
     ),
     "Name-free accuracy on the large pool. Bands are 95% intervals over images and draws.",
     alt="Accuracy against the number of shots, for five ways to use the probe's weights.",
@@ -182,22 +208,30 @@ lesson.published("table3", "Table 3: uncapped, VAW + LSA, 1,000 classes.")
 # %% [markdown]
 # ## Claims
 
-# %%
+# %% tags=["claims"]
 claims = lesson.claims
 for test in tests:
     on = {"data": test.name}
-    full = {name: by_pool(**on, pool=name, classifier="uncapped, equal") for name in pools}
+    full = {
+        name: by_pool(**on, pool=name, classifier="uncapped, equal") for name in pools
+    }
     llm, equal = by_pool(**on, pool="LLM's choice"), full["large pool"]
     claims.test(
-        "uncapped", test.name, equal - by_pool(**on, pool="large pool", classifier=f"top {k}")
+        "uncapped",
+        test.name,
+        equal - by_pool(**on, pool="large pool", classifier=f"top {k}"),
     )
     claims.test("triples", test.name, equal - llm)
     claims.test("pool-matters", test.name, equal - full["LLM's pool"])
     for votes in ("weighted", "normalised"):
         weighted = by_pool(**on, pool="large pool", classifier=f"uncapped, {votes}")
         claims.test("weights-help", f"{test.name}, {votes}", weighted - equal)
-    curve = [by_shots(**on, classifier="uncapped, equal", shots=n) for n in settings["shots"]]
-    claims.test("more-shots", test.name, min((b - a).estimate() for a, b in pairwise(curve)))
+    curve = [
+        by_shots(**on, classifier="uncapped, equal", shots=n) for n in settings["shots"]
+    ]
+    claims.test(
+        "more-shots", test.name, min((b - a).estimate() for a, b in pairwise(curve))
+    )
     claims.test("one-shot-enough", test.name, curve[0] - llm)
 lesson.verdicts()
 
@@ -227,7 +261,15 @@ for label, weights in (
 # or its top `k` words?
 
 # %% tags=["solution"]
-early = dict(classifiers(fit_probe(shots.vectors, shots.targets, large.vectors, steps=40), large))
+early = dict(
+    classifiers(fit_probe(shots.vectors, shots.targets, large.vectors, steps=40), large)
+)
 for label in (f"top {k}", "the probe itself"):
-    final = by_pool(data=tests[0].name, pool="large pool", classifier=label).estimate().value
-    print(f"{label}: {100 * tests[0].hits(early[label]).mean():.1f} early, {final:.1f} at the end")
+    final = (
+        by_pool(data=tests[0].name, pool="large pool", classifier=label)
+        .estimate()
+        .value
+    )
+    print(
+        f"{label}: {100 * tests[0].hits(early[label]).mean():.1f} early, {final:.1f} at the end"
+    )

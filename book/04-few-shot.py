@@ -35,7 +35,15 @@ from torch import Tensor
 from attrlens.encoding.coop import fit_coop
 from attrlens.lesson import Lesson, plots
 from attrlens.methods.correction import in_words
-from attrlens.methods.fewshot import TipAdapter, added, folds, gda, linear_probe, tune, wise_ft
+from attrlens.methods.fewshot import (
+    TipAdapter,
+    added,
+    folds,
+    gda,
+    linear_probe,
+    tune,
+    wise_ft,
+)
 from attrlens.methods.intervals import Outcome
 from attrlens.methods.scoring import Scorer
 from attrlens.methods.selection import Selection, fit_probe, top_k
@@ -109,7 +117,11 @@ full_coop = long_coop or not settings["coop_steps"]
 
 
 def coop(x: Tensor, y: Tensor) -> Callable:
-    steps, batch = (50 * math.ceil(len(x) / 32), 32) if full_coop else (settings["coop_steps"], 256)
+    steps, batch = (
+        (50 * math.ceil(len(x) / 32), 32)
+        if full_coop
+        else (settings["coop_steps"], 256)
+    )
     return partial(fit, fit_coop, encoder, train.names, x, y, steps, batch, seed=seed)
 
 
@@ -147,7 +159,9 @@ def correcting_words(x: Tensor, y: Tensor, rate: float, count: int = k) -> Selec
 
 
 def words(x: Tensor, y: Tensor) -> Callable:
-    return lambda s: added(names, correcting_words(x, y, s[0]).scorer(pool.vectors), s[1])
+    return lambda s: added(
+        names, correcting_words(x, y, s[0]).scorer(pool.vectors), s[1]
+    )
 
 
 # %% [markdown]
@@ -161,11 +175,19 @@ rates, ours = [1e-4, 3e-4, 1e-3, 3e-3], f"name + {k} words (ours)"
 methods = {
     "linear probe": (probe, [0.1, 0.01, 0.001], 4),
     "WiSE-FT": (wise, rates, 4),
-    "Tip-Adapter": (tip, [(a, b) for a in (1, 0.5, 2, 4, 8) for b in (5.5, 1, 3, 9)], 4),
+    "Tip-Adapter": (
+        tip,
+        [(a, b) for a in (1, 0.5, 2, 4, 8) for b in (5.5, 1, 3, 9)],
+        4,
+    ),
     "GDA": (gaussian, [0.003, 0.001, 0.01, 0.03, 0.1, 0.3, 1], 4),
     "CoOp": (coop, [0.002] if full_coop else [0.002, 0.006], 1),
     "selection (paper)": (selection, settings["named_k"], 1),
-    ours: (words, [(rate, strength) for rate in rates[:3] for strength in (1, 1.5, 2)], 4),
+    ours: (
+        words,
+        [(rate, strength) for rate in rates[:3] for strength in (1, 1.5, 2)],
+        4,
+    ),
 }
 if long_coop:
     lesson.results_name, lesson.seeds = "04-few-shot-long", [seed]
@@ -200,7 +222,9 @@ plots.captioned(
 )
 
 # %%
-lesson.table("accuracy", trials.table(), "Top-1 accuracy in percent, by shots.", across="shots")
+lesson.table(
+    "accuracy", trials.table(), "Top-1 accuracy in percent, by shots.", across="shots"
+)
 
 # %%
 lesson.published("table4", "Table 4: top-1 accuracy on the whole of ImageNet.")
@@ -217,7 +241,9 @@ for count in settings["shots"]:
     for other in [*peers, "selection (paper)", "zero-shot"]:
         gap = trials(method=ours, shots=count) - trials(method=other, shots=count)
         gaps.append({"ours minus": other, "shots": count, **gap.estimate()._asdict()})
-lesson.table("gaps", pd.DataFrame(gaps), "Paired gaps in points, by shots.", across="shots")
+lesson.table(
+    "gaps", pd.DataFrame(gaps), "Paired gaps in points, by shots.", across="shots"
+)
 
 # %% [markdown]
 # ## What it costs
@@ -244,7 +270,9 @@ lesson.table("seconds", medians, "Median seconds to fit, by shots.")
 # ```
 
 # %%
-lesson.recorded("04-few-shot-long", "accuracy", "With CoOp trained for 50 epochs.", across="shots")
+lesson.recorded(
+    "04-few-shot-long", "accuracy", "With CoOp trained for 50 epochs.", across="shots"
+)
 
 # %% [markdown]
 # ## The words
@@ -254,7 +282,9 @@ lesson.recorded("04-few-shot-long", "accuracy", "With CoOp trained for 50 epochs
 
 # %%
 chosen = {
-    "paper": top_k(fit(fit_probe, x, y, pool.vectors, settings["probe_steps"], seed).weights),
+    "paper": top_k(
+        fit(fit_probe, x, y, pool.vectors, settings["probe_steps"], seed).weights
+    ),
     "ours": correcting_words(x, y, rates[1]),
 }
 lines = {method: own.words(pool.words) for method, own in chosen.items()}
@@ -263,25 +293,32 @@ lesson.gallery(shots, lines, "Words that each method adds to the class name.", c
 # %% [markdown]
 # ## Claims
 
-# %%
+# %% tags=["claims"]
 claims, most = lesson.claims, max(settings["shots"])
-paper = {count: trials(method="selection (paper)", shots=count) for count in settings["shots"]}
+paper = {
+    count: trials(method="selection (paper)", shots=count)
+    for count in settings["shots"]
+}
 for claim, peer in {"coop": "CoOp", "wise": "WiSE-FT", "probe": "linear probe"}.items():
     claims.test(f"beats-{claim}", test.name, paper[1] - trials(method=peer, shots=1))
 
 
 def best_of(candidates: list[str], count: int) -> Outcome:
-    return max((trials(method=m, shots=count) for m in candidates), key=lambda o: o.values.mean())
+    return max(
+        (trials(method=m, shots=count) for m in candidates),
+        key=lambda o: o.values.mean(),
+    )
 
 
 for count in settings["shots"]:
     gap = trials(method=ours, shots=count) - best_of(peers, count)
     claims.test("words-keep-up", f"{count}-shot", gap, above=-1)
 
-# %%
 if most > 4:
     claims.test("plateau", test.name, paper[most] - paper[4], above=-np.inf, below=1)
-    claims.test("overtaken", test.name, best_of(["CoOp", "WiSE-FT"], most) - paper[most])
+    claims.test(
+        "overtaken", test.name, best_of(["CoOp", "WiSE-FT"], most) - paper[most]
+    )
 if full_coop:
     seconds = times.groupby(["method", "shots"])["seconds"].median()
     ratios = np.log10(seconds["CoOp"] / seconds["selection (paper)"])

@@ -42,7 +42,9 @@ from attrlens.trials import Trials
 lesson = Lesson("05-structure", profile, backbone, seed, k=k)
 settings = lesson.settings
 [(train, tests)] = lesson.tasks()
-small, large = (lesson.pool(settings[key], train.names) for key in ("small_pool", "pool"))
+small, large = (
+    lesson.pool(settings[key], train.names) for key in ("small_pool", "pool")
+)
 sample = train.shots(max(settings["shots"]), seed)
 lesson
 
@@ -84,7 +86,9 @@ features = {
     ).cpu(),
 }
 shown = sample.take(np.isin(sample.targets, three))
-lesson.gallery(shown, {"words": chosen.words(large.words)}, "The three classes of the third panel.")
+lesson.gallery(
+    shown, {"words": chosen.words(large.words)}, "The three classes of the third panel."
+)
 
 # %%
 panels = {name: mutual_information(values) for name, values in features.items()}
@@ -103,17 +107,30 @@ plots.captioned(
 # get an interval, we repeat the measurement on five disjoint parts of the images.
 
 # %%
-parts = torch.randperm(len(sample), generator=torch.Generator().manual_seed(seed)).chunk(5)
+parts = torch.randperm(
+    len(sample), generator=torch.Generator().manual_seed(seed)
+).chunk(5)
 excess, rows = {}, []
 for name, values in features.items():
     real, bias = (
-        Outcome.of_repeats([100 * off_diagonal(mutual_information(x[part])) for part in parts])
+        Outcome.of_repeats(
+            [100 * off_diagonal(mutual_information(x[part])) for part in parts]
+        )
         for x in (values, shuffled(values, seed))
     )
     excess[name] = real - bias
-    for kind, outcome in {"measured": real, "shuffled": bias, "excess": real - bias}.items():
+    for kind, outcome in {
+        "measured": real,
+        "shuffled": bias,
+        "excess": real - bias,
+    }.items():
         rows.append({"features": name, "kind": kind, **outcome.estimate()._asdict()})
-lesson.table("information", pd.DataFrame(rows), "Mean over pairs, in hundredths of a nat.", "kind")
+lesson.table(
+    "information",
+    pd.DataFrame(rows),
+    "Mean over pairs, in hundredths of a nat.",
+    "kind",
+)
 
 # %% [markdown]
 # Three classes are an anecdote. So we also take the top words of up to 100 classes, and compare
@@ -125,7 +142,9 @@ owner = torch.arange(len(words)) // k
 different, together = words[:, None] != words, owner[:, None] == owner
 scores = attribute_scores(sample.vectors, large.vectors[words]).cpu()
 matrices = [100 * mutual_information(scores[part]) for part in parts]
-blocks = [m[different & together].mean() - m[different & ~together].mean() for m in matrices]
+blocks = [
+    m[different & together].mean() - m[different & ~together].mean() for m in matrices
+]
 
 # %% [markdown]
 # ## What does the change of basis lose?
@@ -145,7 +164,9 @@ def basis(pool: Pool) -> Tensor:
     return pool.vectors[variance.topk(min(len(spread), len(variance))).indices]
 
 
-joint = lesson.pool(large.words + lesson.pool(settings["descriptor_pool"], train.names).words)
+joint = lesson.pool(
+    large.words + lesson.pool(settings["descriptor_pool"], train.names).words
+)
 bases = {
     "random strings": basis(lesson.pool(random_strings(len(large.words), seed))),
     "small pool": basis(small),
@@ -169,11 +190,18 @@ trials, x, y = Trials(), train.vectors, train.targets
 for name, matrix in bases.items():
     held_out = list(folds(y, seed))[:2]
     best = tune(
-        lambda x, y, m=matrix: partial(probe_on, m, x, y), [0.1, 0.01, 0.001], x, y, held_out
+        lambda x, y, m=matrix: partial(probe_on, m, x, y),
+        [0.1, 0.01, 0.001],
+        x,
+        y,
+        held_out,
     )
     trials.add(tests, probe_on(matrix, x, y, best), basis=name)
 lesson.table(
-    "bases", trials.table(), "Top-1 accuracy of a linear probe, in percent.", across="data"
+    "bases",
+    trials.table(),
+    "Top-1 accuracy of a linear probe, in percent.",
+    across="data",
 )
 
 # %%
@@ -185,7 +213,7 @@ lesson.published("table7", "Table 7: probes trained on the whole of ImageNet.")
 # We count two hundredths of a nat as "close to independent". For two Gaussian features that is a
 # correlation of about 0.2.
 
-# %%
+# %% tags=["claims"]
 claims, clip = lesson.claims, excess["CLIP dimensions"]
 claims.test("clip-independent", train.name, clip, above=-np.inf, below=2)
 claims.test("more-correlated", train.name, excess["attribute scores"] - clip)
@@ -194,8 +222,15 @@ if k > 1:
 claims.untested(["blocks"], "one word a class makes no pair")
 for test in tests:
     result = {name: trials(data=test.name, basis=name) for name in bases}
-    claims.test("basis-keeps", test.name, result["joint pool"] - result["CLIP embedding"], above=-5)
-    claims.test("semantic-basis", test.name, result["joint pool"] - result["random strings"])
+    claims.test(
+        "basis-keeps",
+        test.name,
+        result["joint pool"] - result["CLIP embedding"],
+        above=-5,
+    )
+    claims.test(
+        "semantic-basis", test.name, result["joint pool"] - result["random strings"]
+    )
     claims.test("joint-basis", test.name, result["joint pool"] - result["small pool"])
 lesson.verdicts()
 
@@ -215,8 +250,13 @@ lesson.verdicts()
 
 # %% tags=["solution"]
 raw = features["attribute scores"]
-for label, values in (("as they are", raw), ("centred per image", raw - raw.mean(1, keepdim=True))):
-    print(f"{label}: {100 * off_diagonal(mutual_information(values)):.1f} hundredths of a nat")
+for label, values in (
+    ("as they are", raw),
+    ("centred per image", raw - raw.mean(1, keepdim=True)),
+):
+    print(
+        f"{label}: {100 * off_diagonal(mutual_information(values)):.1f} hundredths of a nat"
+    )
 
 # %% [markdown]
 # **2.** For $B$ bins and $N$ images, theory puts the bias near $(B - 1)^2 / 2N$. Test it.
@@ -224,4 +264,6 @@ for label, values in (("as they are", raw), ("centred per image", raw - raw.mean
 # %% tags=["solution"]
 for bins in (2, 4, 8):
     measured = off_diagonal(mutual_information(shuffled(raw[:, :100], seed), bins))
-    print(f"{bins} bins: measured {measured:.4f}, theory {(bins - 1) ** 2 / (2 * len(raw)):.4f}")
+    print(
+        f"{bins} bins: measured {measured:.4f}, theory {(bins - 1) ** 2 / (2 * len(raw)):.4f}"
+    )

@@ -56,13 +56,17 @@ lesson.source(attribute_shift)
 
 # %%
 pairs = {
-    test.name: (train.only(test.images.labels), test) for train, tests in tasks for test in tests
+    test.name: (train.only(test.images.labels), test)
+    for train, tests in tasks
+    for test in tests
 }
 shifts = {
     name: attribute_shift(before.vectors, after.vectors, pool.vectors, pool.words)
     for name, (before, after) in pairs.items()
 }
-ends = pd.concat(pd.concat([s.head(6), s.tail(6)]).assign(data=name) for name, s in shifts.items())
+ends = pd.concat(
+    pd.concat([s.head(6), s.tail(6)]).assign(data=name) for name, s in shifts.items()
+)
 ends["direction"] = np.where(ends["change"] > 0, "rises", "falls")
 
 # %%
@@ -93,8 +97,14 @@ for row in ends.query("data == @after.name").itertuples():
     scores = source.vectors @ pool.vectors[pool.words.index(row.attribute)].cpu()
     shown.append(source.images.take(scores.topk(2).indices.numpy()))
     pictures = [markup.thumbnail(path) for path in shown[-1].paths]
-    cards.append(markup.card(row.attribute, pictures, [("change", f"{row.change:+.1f}")]))
-markup.figure(markup.cards(cards, width=13), f"Each word's best examples, for {after.name}.", shown)
+    cards.append(
+        markup.card(row.attribute, pictures, [("change", f"{row.change:+.1f}")])
+    )
+markup.figure(
+    markup.cards(cards, width=13),
+    f"Each word's best examples, for {after.name}.",
+    shown,
+)
 
 # %% [markdown]
 # ## A shift that is not there
@@ -113,7 +123,9 @@ for _ in range(40):
 
 alarms = Trials()
 for rule, marks in zip(
-    ["an interval misses zero", "a word is significant"], np.transpose(rows), strict=True
+    ["an interval misses zero", "a word is significant"],
+    np.transpose(rows),
+    strict=True,
 ):
     alarms.add_hits(marks, rule=rule)
 rates = alarms.table().rename(columns={"accuracy": "false alarms (%)"})
@@ -135,7 +147,11 @@ def prompts(
     if attributes is None:
         return subjects
     return [
-        [named(subject.removesuffix("."), attribute) for subject in own for attribute in words]
+        [
+            named(subject.removesuffix("."), attribute)
+            for subject in own
+            for attribute in words
+        ]
         for own, words in zip(subjects, attributes, strict=True)
     ]
 
@@ -145,24 +161,38 @@ trials = Trials()
 for train, tests in tasks:
     words = lesson.pool(settings["pool"], train.names)
     weights = lesson.probe(train, words).weights
-    budgets = {0: None} | {n: top_k(weights, n).words(words.words) for n in settings["named_k"]}
+    budgets = {0: None} | {
+        n: top_k(weights, n).words(words.words) for n in settings["named_k"]
+    }
     for test in tests:
-        domain = [f"a {word} photo of a {{}}." for word in shifts[test.name]["attribute"][:k]]
-        styles = {"no template": ["{}"], "a photo of": ["a photo of a {}."], "domain": domain}
+        domain = [
+            f"a {word} photo of a {{}}." for word in shifts[test.name]["attribute"][:k]
+        ]
+        styles = {
+            "no template": ["{}"],
+            "a photo of": ["a photo of a {}."],
+            "domain": domain,
+        }
         for count, attributes in budgets.items():
             for style, templates in styles.items():
-                scorer = prompt_scorer(encoder, prompts(train.names, templates, attributes))
+                scorer = prompt_scorer(
+                    encoder, prompts(train.names, templates, attributes)
+                )
                 trials.add(test, scorer, attributes=count, template=style)
-lesson.table("templates", trials.table(), "Top-1 accuracy in percent.", across="template")
+lesson.table(
+    "templates", trials.table(), "Top-1 accuracy in percent.", across="template"
+)
 
 # %%
-lesson.published("table5", "Table 5: the same grid on the four shifted versions of ImageNet.")
+lesson.published(
+    "table5", "Table 5: the same grid on the four shifted versions of ImageNet."
+)
 
 # %% [markdown]
 # ## Claims
 
 
-# %%
+# %% tags=["claims"]
 def change(name: str, words: list[str], sign: int = 1) -> Estimate:
     before, after = pairs[name]
     mean = sign * encoder.texts(words).mean(0, keepdim=True)
@@ -178,15 +208,19 @@ for name in settings["renditions"]:
     claims.test("renditions", name, change(name, ["cartoon", "painting"]))
 claims.untested(["renditions"], "this profile has no renditions of photographs")
 
-# %%
 for name in pairs:
     for claim, count in (("templates", 0), ("complementary", max(settings["named_k"]))):
         domain, bare = (
-            trials(data=name, attributes=count, template=t) for t in ("domain", "no template")
+            trials(data=name, attributes=count, template=t)
+            for t in ("domain", "no template")
         )
         claims.test(claim, name, domain - bare)
 claims.test(
-    "halves", tasks[0].train.name, Outcome.of_hits(np.transpose(rows)[1]), above=-np.inf, below=15
+    "halves",
+    tasks[0].train.name,
+    Outcome.of_hits(np.transpose(rows)[1]),
+    above=-np.inf,
+    below=15,
 )
 lesson.verdicts()
 
@@ -214,7 +248,9 @@ print(f"all words: {common:+.2f}; colour words: {change(drawings, colours).value
 
 # %% tags=["solution"]
 for size in (5, 20, 80):
-    old, new = (side.vectors[rng.permutation(len(side))[:size]] for side in pairs[drawings])
+    old, new = (
+        side.vectors[rng.permutation(len(side))[:size]] for side in pairs[drawings]
+    )
     table = attribute_shift(old, new, pool.vectors, pool.words)
     print(
         f"{size:2} images: {table['significant'].sum():4} words; top riser {table['attribute'][0]!r}"

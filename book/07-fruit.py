@@ -21,6 +21,7 @@ k = 5
 seed = 0
 
 # %% tags=["setup"]
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -32,7 +33,7 @@ from attrlens.data.derived import HUES, natural_colour, painted
 from attrlens.lesson import Lesson, plots
 from attrlens.methods.intervals import Outcome
 from attrlens.methods.scoring import Scorer
-from attrlens.methods.selection import mean_weights, top_k
+from attrlens.methods.selection import top_k
 from attrlens.prompts import prompt_scorer, templated, with_names
 from attrlens.trials import Trials
 
@@ -72,14 +73,25 @@ for sources in settings["variants"]:
             for method, scorer in scorers.items():
                 hits = side.take(side.targets == number).hits(scorer)
                 real.add_hits(
-                    hits, data=sources[1], fruit=train.names[number], method=method, colour=colour
+                    hits,
+                    data=sources[1],
+                    fruit=train.names[number],
+                    method=method,
+                    colour=colour,
                 )
 lesson.gallery(
-    pairs[0][1], {"words": selected}, "Variants, and the words from their class's usual colour."
+    pairs[0][1],
+    {"words": selected},
+    "Variants, and the words from their class's usual colour.",
 )
 
 # %%
-lesson.table("variants", real.table(), "Top-1 accuracy in percent, on few images.", across="colour")
+lesson.table(
+    "variants",
+    real.table(),
+    "Top-1 accuracy in percent, on few images.",
+    across="colour",
+)
 
 # %% [markdown]
 # ## Change the colour and nothing else
@@ -92,16 +104,24 @@ lesson.table("variants", real.table(), "Top-1 accuracy in percent, on few images
 repainted = {}
 for colour in HUES:
     images = painted(test.images, colour)
-    repainted[colour] = replace(test, images=images, vectors=encoder.images(images.paths))
+    repainted[colour] = replace(
+        test, images=images, vectors=encoder.images(images.paths)
+    )
 
 labels, lemon = list(train.classes), list(train.classes).index("lemon")
 row = int((test.targets == lemon).nonzero()[0])
 cards = []
 for colour, version in {"original": test, **repainted}.items():
     guess = train.names[scorers["zero-shot"](version.vectors[[row]]).argmax()]
-    cards.append(markup.card(colour, [markup.thumbnail(version.images.paths[row])], [("", guess)]))
+    cards.append(
+        markup.card(
+            colour, [markup.thumbnail(version.images.paths[row])], [("", guess)]
+        )
+    )
 markup.figure(
-    markup.cards(cards, 6.5), "One lemon, and zero-shot CLIP's guesses.", [test.images.take([row])]
+    markup.cards(cards, 5.5),
+    "One lemon, and zero-shot CLIP's guesses.",
+    [test.images.take([row])],
 )
 
 # %% [markdown]
@@ -109,7 +129,9 @@ markup.figure(
 # hue on its train images, and compare painting it *that* hue with painting it any other.
 
 # %%
-usual = np.array([natural_colour(train.of_class(n).take(slice(8))) for n in range(len(labels))])
+usual = np.array(
+    [natural_colour(train.of_class(n).take(slice(8))) for n in range(len(labels))]
+)
 is_own = np.array([usual[test.targets] == colour for colour in HUES])  # paints x images
 
 trials = Trials()
@@ -118,7 +140,10 @@ for method, scorer in scorers.items():
     trials.add(test, scorer, method=method, paint="original")
     for paint, mask in {"its usual hue": is_own, "another hue": ~is_own}.items():
         trials.add_hits(
-            np.average(hits, axis=0, weights=mask), data=test.name, method=method, paint=paint
+            np.average(hits, axis=0, weights=mask),
+            data=test.name,
+            method=method,
+            paint=paint,
         )
 
 plots.captioned(
@@ -137,14 +162,18 @@ lesson.published("table6", "Table 6: 37 classes, and variants crawled from the w
 # yellow. For each paint we list the classes that gain the most wrong guesses.
 
 # %%
-guesses = np.array([scorers["zero-shot"](v.vectors).argmax(1).cpu() for v in repainted.values()])
+guesses = np.array(
+    [scorers["zero-shot"](v.vectors).argmax(1).cpu() for v in repainted.values()]
+)
 rows = []
 for colour, guess in zip(HUES, guesses, strict=True):
     wrong = pd.Series(guess[guess != test.targets.numpy()]).value_counts().head(3)
     taken = [f"{train.names[n]} ({usual[n]}) {count}" for n, count in wrong.items()]
     rows.append({"paint": colour, "taken for (usual hue), images": ", ".join(taken)})
 lesson.table(
-    "drift", pd.DataFrame(rows), "Zero-shot CLIP's most frequent mistakes under each paint."
+    "drift",
+    pd.DataFrame(rows),
+    "Zero-shot CLIP's most frequent mistakes under each paint.",
 )
 
 # %% [markdown]
@@ -162,36 +191,38 @@ drift = Outcome.of_hits(np.average(pull, axis=0, weights=~is_own & present))
 # %% [markdown]
 # ## Edit the classifier
 #
-# A classifier made of words can be edited by hand. We take the mean selector's name-free words,
-# and give every class its usual hue as one more word of the same weight, so that there is a colour
-# to edit.
+# A classifier made of words can be edited by hand. So that every class has a colour to edit, we
+# give half of its weight to one prompt with its usual hue, such as "yellow lemon". The other half
+# goes to its name with the selected words, as before.
 
 # %%
-chosen = top_k(mean_weights(train.vectors, train.targets, pool.vectors), k)
-model = Classifier.of(chosen, pool.words, train.classes, encoder.backbone)
-for label, colour in zip(labels, usual, strict=True):
-    words = dict.fromkeys(
-        [*[w for w in model.classes[label]["attributes"] if w != colour][:k], str(colour)]
+classes = {}
+for number, prompts in enumerate(with_names(train.names, selected)):
+    weights = {f"{usual[number]} {train.names[number]}": 0.5} | dict.fromkeys(
+        prompts, 0.5 / k
     )
-    model.classes[label]["attributes"] = dict.fromkeys(words, 1 / len(words))
-print("lemon:", list(model.swap("lemon", usual[lemon], "purple").classes["lemon"]["attributes"]))
+    classes[labels[number]] = {"bias": 0.0, "attributes": weights}
+model = Classifier(encoder.backbone, classes)
+
+purple = model.swap("lemon", f"{usual[lemon]} lemon", "purple lemon")
+markup.table(
+    purple.table().query("label == 'lemon'")[["attribute", "weight"]], "After a swap"
+)
 
 # %% [markdown]
-# Now suppose that one class turns purple, and all the others stay as they were. We edit that class
-# in four ways. Deleting or halving a word also lowers the class's total, so we scale its weights
-# back to a sum of 1. The last edit is a sham: a swap to a colour that is wrong.
+# Now we edit one class at a time, in four ways. The last is a sham: a swap to a colour that is
+# wrong. Deleting or halving a prompt also lowers the class's total, so we scale its weights back to
+# a sum of 1.
 
 
 # %%
-def edits(label: str, colour: str) -> Iterator[tuple[str, Classifier]]:
+def edits(label: str, name: str, colour: str) -> Iterator[tuple[str, Classifier]]:
+    old = f"{colour} {name}"
     yield "no edit", model
-    yield "delete the colour", model.delete(label, colour)
-    yield (
-        "halve the colour",
-        model.reweight(label, colour, model.classes[label]["attributes"][colour] / 2),
-    )
-    yield "swap for purple", model.swap(label, colour, "purple")
-    yield "swap for gray (sham)", model.swap(label, colour, "gray")
+    yield "delete the colour", model.delete(label, old)
+    yield "halve the colour", model.reweight(label, old, 0.25)
+    yield "swap for purple", model.swap(label, old, f"purple {name}")
+    yield "swap for gray (sham)", model.swap(label, old, f"gray {name}")
 
 
 def rescaled(edited: Classifier, label: str) -> Scorer:
@@ -201,48 +232,58 @@ def rescaled(edited: Classifier, label: str) -> Scorer:
     return edited.scorer(encoder)
 
 
+# %% [markdown]
+# An edit should win back the class's purple images. But it may do so by claiming *everything*
+# purple, and it may lose the class's ordinary images. We count all three.
+
 # %%
-own, others, originals = {}, {}, []
+marks = defaultdict(list)
 for number in np.flatnonzero(usual != "purple"):
     mine, label = test.targets == number, labels[number]
-    originals.extend(test.take(mine).hits(model.scorer(encoder)))
-    for edit, edited in edits(label, str(usual[number])):
+    for edit, edited in edits(label, train.names[number], usual[number]):
         scorer = rescaled(edited, label)
-        own.setdefault(edit, []).extend(repainted["purple"].take(mine).hits(scorer))
-        others.setdefault(edit, []).append(test.take(~mine).hits(scorer).mean())
+        claimed = (scorer(repainted["purple"].vectors).argmax(1) == number).cpu()
+        marks[edit, "own, purple"].extend(claimed[mine].tolist())
+        marks[edit, "own, original"].extend(test.take(mine).hits(scorer))
+        marks[edit, "others', purple"].append(float(claimed[~mine].float().mean()))
 
-edited = Trials()
-for edit in own:
-    edited.add_hits(own[edit], edit=edit, images="the class, purple")
-    edited.add_hits(others[edit], edit=edit, images="other classes")
-lesson.table(
-    "edits", edited.table(), "Top-1 accuracy, editing each class in turn.", across="images"
-)
+effects = Trials()
+for (edit, images), values in marks.items():
+    effects.add_hits(values, edit=edit, images=images)
+caption = "The percentage of images given to the edited class. The last column should stay low."
+lesson.table("edits", effects.table(), caption, across="images")
 
 # %% [markdown]
 # ## Claims
 
-# %%
+# %% tags=["claims"]
 claims = lesson.claims
 for sides in pairs:
     before, after = (Outcome.of_hits(side.hits(scorers["zero-shot"])) for side in sides)
-    claims.test("colour-hurts", sides[1].name, before.estimate().minus(after.estimate()))
+    claims.test(
+        "colour-hurts", sides[1].name, before.estimate().minus(after.estimate())
+    )
     claims.test(
         "words-help-fruit",
         sides[1].name,
         Outcome.of_hits(sides[1].hits(scorers["name + words"])) - after,
     )
-plain, worded = ({p: trials(method=m, paint=p) for p in trials.table()["paint"]} for m in scorers)
+plain, worded = (
+    {p: trials(method=m, paint=p) for p in trials.table()["paint"]} for m in scorers
+)
 claims.test("colour-hurts", "repainted", plain["its usual hue"] - plain["another hue"])
 for paint, data in (("original", test.name), ("another hue", "repainted")):
     claims.test("words-help-fruit", data, worded[paint] - plain[paint])
 claims.test("not-repaired", "repainted", worded["original"] - worded["another hue"])
 claims.test("drift", "repainted", drift)
 
-# %%
-swapped = Outcome.of_hits(own["swap for purple"])
-claims.test("edit-helps", "repainted", swapped - Outcome.of_hits(own["no edit"]))
-claims.test("edit-falls-short", "repainted", Outcome.of_hits(originals) - swapped)
+swapped = effects(edit="swap for purple", images="own, purple")
+unedited = {
+    images: effects(edit="no edit", images=f"own, {images}")
+    for images in ("purple", "original")
+}
+claims.test("edit-helps", "repainted", swapped - unedited["purple"])
+claims.test("edit-falls-short", "repainted", unedited["original"] - swapped)
 lesson.verdicts()
 
 # %% [markdown]
@@ -260,7 +301,9 @@ lesson.verdicts()
 
 # %% tags=["solution"]
 for template in ("{}", "purple {}"):
-    hits = repainted["purple"].hits(prompt_scorer(encoder, templated(train.names, template)))
+    hits = repainted["purple"].hits(
+        prompt_scorer(encoder, templated(train.names, template))
+    )
     print(f"{template.format('NAME')}: {100 * hits.mean():.1f}")
 
 # %% [markdown]
@@ -268,6 +311,15 @@ for template in ("{}", "purple {}"):
 # colour?
 
 # %% tags=["solution"]
-survival = np.mean([version.hits(scorers["zero-shot"]) for version in repainted.values()], axis=0)
-ranking = pd.Series(survival).groupby(np.array(train.names)[test.targets]).mean().sort_values()
-print("best:", ", ".join(ranking.index[:-5:-1]), "\nworst:", ", ".join(ranking.index[:4]))
+survival = np.mean(
+    [version.hits(scorers["zero-shot"]) for version in repainted.values()], axis=0
+)
+ranking = (
+    pd.Series(survival)
+    .groupby(np.array(train.names)[test.targets])
+    .mean()
+    .sort_values()
+)
+print(
+    "best:", ", ".join(ranking.index[:-5:-1]), "\nworst:", ", ".join(ranking.index[:4])
+)

@@ -51,7 +51,9 @@ lesson
 # %%
 sample = names[["common", "species"]].iloc[:: len(names) // 5][:5].copy()
 for column in ("common", "species"):
-    sample[f"tokens in {column}"] = [len(ids) - 2 for ids in encoder.tokenize(list(sample[column]))]
+    sample[f"tokens in {column}"] = [
+        len(ids) - 2 for ids in encoder.tokenize(list(sample[column]))
+    ]
 markup.table(sample)
 
 # %% [markdown]
@@ -84,7 +86,9 @@ pools = {
     for kind in ("general", "species")
 }
 for name, pool in list(pools.items()):
-    pools[f"control for the {name}"] = lesson.pool(random_strings(len(pool.words), seed))
+    pools[f"control for the {name}"] = lesson.pool(
+        random_strings(len(pool.words), seed)
+    )
 
 chosen = {}
 for name, pool in pools.items():
@@ -94,7 +98,12 @@ for name, pool in pools.items():
     }
     for selector, weights in rankings.items():
         chosen[name, selector] = top_k(weights, k)
-        trials.add(test, chosen[name, selector].scorer(pool.vectors), words=name, selector=selector)
+        trials.add(
+            test,
+            chosen[name, selector].scorer(pool.vectors),
+            words=name,
+            selector=selector,
+        )
 
 # %%
 plots.captioned(
@@ -106,18 +115,24 @@ plots.captioned(
 )
 
 # %%
-lesson.table("accuracy", trials.table(), "Top-1 accuracy in percent.", across="selector")
+lesson.table(
+    "accuracy", trials.table(), "Top-1 accuracy in percent.", across="selector"
+)
 
 # %%
-lines = {name: chosen[name, "probe"].words(pools[name].words) for name in list(pools)[:2]}
+lines = {
+    name: chosen[name, "probe"].words(pools[name].words) for name in list(pools)[:2]
+}
 lesson.gallery(
-    train, {"species": list(names["species"])} | lines, "What the probe picks from each pool."
+    train,
+    {"species": list(names["species"])} | lines,
+    "What the probe picks from each pool.",
 )
 
 # %% [markdown]
 # ## Claims
 
-# %%
+# %% tags=["claims"]
 claims, latin = lesson.claims, trials(words="scientific name")
 general, species = (trials(words=name, selector="probe") for name in list(pools)[:2])
 claims.test("latin-fails", test.name, trials(words="common name") - latin)
@@ -141,9 +156,12 @@ lesson.verdicts()
 
 # %% tags=["solution"]
 prompts = with_names(
-    list(names["species"]), chosen["species pool", "mean"].words(pools["species pool"].words)
+    list(names["species"]),
+    chosen["species pool", "mean"].words(pools["species pool"].words),
 )
-print(f"{prompts[0][0]!r}: {100 * test.hits(prompt_scorer(encoder, prompts)).mean():.1f}")
+print(
+    f"{prompts[0][0]!r}: {100 * test.hits(prompt_scorer(encoder, prompts)).mean():.1f}"
+)
 
 # %% [markdown]
 # **2.** Which scientific names does CLIP know? Can you tell why?
@@ -151,4 +169,8 @@ print(f"{prompts[0][0]!r}: {100 * test.hits(prompt_scorer(encoder, prompts)).mea
 # %% tags=["solution"]
 hits = test.hits(prompt_scorer(encoder, templated(list(names["species"]), "{}")))
 by_name = pd.Series(hits).groupby(np.array(names["species"])[test.targets]).mean()
-print("\n".join(f"{100 * share:3.0f}%  {name}" for name, share in by_name.nlargest(6).items()))
+print(
+    "\n".join(
+        f"{100 * share:3.0f}%  {name}" for name, share in by_name.nlargest(6).items()
+    )
+)

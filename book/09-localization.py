@@ -23,6 +23,7 @@ seed = 0
 # %% tags=["setup"]
 import numpy as np
 from torch import Tensor
+from torch.nn.functional import avg_pool2d
 
 from attrlens import markup
 from attrlens.data.derived import crops
@@ -63,8 +64,11 @@ lesson.source(FastResNet.patches, heatmaps)
 # ## Select words from boxes
 #
 # A scene holds several objects, so we crop each train box and let the mean selector choose from the
-# crops. We keep the classes that have boxes in both splits. Each class gets three queries: its
+# crops. We keep the classes that have boxes in both splits. The queries for a class are its
 # words, its name, and as a control its best random strings.
+#
+# We add one of our own. Some cells respond to *every* text, and they can outshine the object.
+# Subtracting the pool's average word from a query, or *centring* it, leaves what is particular to it.
 
 
 # %%
@@ -72,14 +76,21 @@ def queries_for(train: Examples) -> tuple[dict[str, Tensor], list[list[str]]]:
     pool = lesson.pool(settings["pool"], train.names)
     control = lesson.pool(random_strings(len(pool.words), seed))
     chosen = [
-        top_k(mean_weights(train.vectors, train.targets, p.vectors), k) for p in (pool, control)
+        top_k(mean_weights(train.vectors, train.targets, p.vectors), k)
+        for p in (pool, control)
     ]
     queries = {
         "selected words": chosen[0].scorer(pool.vectors).matrix,
         "class name": prompt_scorer(encoder, templated(train.names, "{}")).matrix,
         "random strings": chosen[1].scorer(control.vectors).matrix,
     }
-    return queries, chosen[0].words(pool.words)
+    queries["selected words, centred"] = queries["selected words"] - pool.vectors.mean(
+        0
+    )
+    queries["random strings, centred"] = queries[
+        "random strings"
+    ] - control.vectors.mean(0)
+    return dict(sorted(queries.items(), reverse=True)), chosen[0].words(pool.words)
 
 
 # %% [markdown]
@@ -103,25 +114,35 @@ def play(maps: dict[str, Tensor], number: int, boxes: np.ndarray) -> dict[str, f
 # %%
 trials, scenes = Trials(), []
 for train_name, test_name in settings["boxes"]:
-    train, test = load_train(crops(load_images(train_name)), encoder), load_images(test_name)
+    train, test = (
+        load_train(crops(load_images(train_name)), encoder),
+        load_images(test_name),
+    )
     train, test = train.only(test.names), test.only(train.classes)
     lesson.note_data(test_name, test.paths)
     (queries, words), paths = queries_for(train), list(dict.fromkeys(test.paths))
     patches, rounds = dict(zip(paths, encoder.patches(paths), strict=True)), []
     for (path, label), rows in test.table.groupby(["path", "label"]):
         maps = {
-            query: heatmaps(patches[path][None], matrix)[0] for query, matrix in queries.items()
+            query: heatmaps(patches[path][None], matrix)[0]
+            for query, matrix in queries.items()
         }
-        rounds.append(play(maps, list(train.classes).index(label), rows[CORNERS].to_numpy()))
+        rounds.append(
+            play(maps, list(train.classes).index(label), rows[CORNERS].to_numpy())
+        )
     for query in rounds[0]:
         trials.add_hits([marks[query] for marks in rounds], data=test_name, query=query)
     scenes.append((train, test, patches, queries, words))
 
 # %%
 plots.captioned(
-    plots.bars(lesson.keep("pointing", trials.table()), y="query", label="pointing accuracy (%)"),
+    plots.bars(
+        lesson.keep("pointing", trials.table()),
+        y="query",
+        label="pointing accuracy (%)",
+    ),
     "How often the hottest cell lies on the object, with 95% intervals.",
-    alt="Bars of pointing accuracy for three queries and two baselines.",
+    alt="Bars of pointing accuracy for five queries and two baselines.",
 )
 
 # %% [markdown]
@@ -132,22 +153,22 @@ plots.captioned(
 # %%
 train, test, patches, queries, words = scenes[0]
 crowded = test.table.groupby("path")["label"].transform("nunique") == 2
-shown = test.take(test.table["path"].isin(test.table["path"][crowded].unique()[:3]).to_numpy())
+shown = test.take(
+    test.table["path"].isin(test.table["path"][crowded].unique()[:3]).to_numpy()
+)
 cards = []
 for (path, label), rows in shown.table.groupby(["path", "label"]):
     number = list(train.classes).index(label)
     maps = [
         heatmaps(patches[path][None], queries[q])[0, number]
-        for q in ("selected words", "class name")
+        for q in ("selected words", "selected words, centred")
     ]
     pictures = [
         markup.thumbnail(path),
         *(markup.overlay(path, m, boxes=rows[CORNERS].to_numpy()) for m in maps),
     ]
     cards.append(markup.card(train.names[number], pictures, [("words", words[number])]))
-caption = (
-    "The image, the words' heatmap and the name's. Yellow is hot, and white marks the true box."
-)
+caption = "The image, its words' heatmap, and the centred one. Yellow is hot, and white marks the true box."
 markup.figure(markup.cards(cards), caption, [shown])
 
 # %% [markdown]
@@ -164,22 +185,30 @@ for crop, (_, row) in zip(crops(boxes).paths, boxes.table.iterrows(), strict=Tru
     direction = region(patches[row["path"]], row[CORNERS].to_numpy(float)) - average
     best = (pool.vectors.cpu() @ direction).topk(k).indices
     cards.append(
-        markup.card(row["label"], [markup.thumbnail(crop)], [("", [pool.words[j] for j in best])])
+        markup.card(
+            row["label"],
+            [markup.thumbnail(crop)],
+            [("", [pool.words[j] for j in best])],
+        )
     )
 markup.figure(
-    markup.cards(cards, 12), "Each box in words, read off the whole image's grid.", [boxes]
+    markup.cards(cards, 12),
+    "Each box in words, read off the whole image's grid.",
+    [boxes],
 )
 
 # %% [markdown]
 # ## Claims
 
-# %%
+# %% tags=["claims"]
 claims = lesson.claims
 for _, name in settings["boxes"]:
     ours = trials(data=name, query="selected words")
     claims.test("localizes", name, ours - trials(data=name, query="a random cell"))
     claims.test("beats-centre", name, ours - trials(data=name, query="the centre"))
-    claims.test("matches-name", name, ours - trials(data=name, query="class name"), above=-5)
+    claims.test(
+        "matches-name", name, ours - trials(data=name, query="class name"), above=-5
+    )
 lesson.verdicts()
 
 # %% [markdown]
@@ -197,21 +226,23 @@ lesson.verdicts()
 
 # %% tags=["solution"]
 texts, path = ["background", "an eye", "something red"], shown.paths[0]
-maps = heatmaps(patches[path][None], encoder.texts(texts))[0]
+maps = heatmaps(patches[path][None], encoder.texts(texts) - pool.vectors.mean(0))[0]
 cards = [
-    markup.card(text, [markup.overlay(path, heat)]) for text, heat in zip(texts, maps, strict=True)
+    markup.card(text, [markup.overlay(path, heat)])
+    for text, heat in zip(texts, maps, strict=True)
 ]
 markup.figure(markup.cards(cards, 7), "Three free queries.", [shown.take([0])])
 
 # %% [markdown]
-# **2.** Some cells are hot for every query. Subtract the mean query from each, and play again.
+# **2.** The peak is one cell, and one cell can be a fluke. Blur each map over 3 × 3 cells, and play
+# again.
 
 # %% tags=["solution"]
-matrix, marks = queries["selected words"], []
+marks = []
 for (path, label), rows in test.table.groupby(["path", "label"]):
-    heat = heatmaps(patches[path][None], matrix - matrix.mean(0))[
-        0, list(train.classes).index(label)
-    ]
+    maps = heatmaps(patches[path][None], queries["selected words"])
+    blurred = avg_pool2d(maps, 3, stride=1, padding=1, count_include_pad=False)
+    heat = blurred[0, list(train.classes).index(label)]
     marks.append(in_boxes(peak(heat), rows[CORNERS].to_numpy()))
 before = trials(data=test.name, query="selected words").estimate().value
 print(f"pointing accuracy: {before:.1f} -> {100 * np.mean(marks):.1f}")

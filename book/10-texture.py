@@ -60,7 +60,10 @@ lesson
 lesson.gallery(test, {}, "Some of the texture classes.", count=4)
 
 # %%
-models = {name: Encoder(name, settings["precision"]) for name in ("RN50", "ViT-B/32", "ViT-B/16")}
+models = {
+    name: Encoder(name, settings["precision"])
+    for name in ("RN50", "ViT-B/32", "ViT-B/16")
+}
 templates = [
     "{}",
     "a photo of a {}",
@@ -87,7 +90,9 @@ plots.captioned(
 
 # %%
 def mean_over(source: str, names: list[str], prompts: list[str]) -> Outcome:
-    return Outcome.mean_of([trials(data=source, model=m, prompt=p) for m in names for p in prompts])
+    return Outcome.mean_of(
+        [trials(data=source, model=m, prompt=p) for m in names for p in prompts]
+    )
 
 
 for source in settings["textures"]:
@@ -99,9 +104,12 @@ for source in settings["textures"]:
     claims.test(
         "best-prompts",
         source,
-        mean_over(source, models, wordings[3:]) - mean_over(source, models, wordings[:3]),
+        mean_over(source, models, wordings[3:])
+        - mean_over(source, models, wordings[:3]),
     )
-claims.untested(["largest-model"], "ViT-L/14 is not among the three models that we compare")
+claims.untested(
+    ["largest-model"], "ViT-L/14 is not among the three models that we compare"
+)
 
 # %% [markdown]
 # ## Part 2: twenty phrases in one prompt
@@ -132,7 +140,9 @@ phrases = {
     ],
 }
 if settings["dtd2"]:
-    frequent = dtd2.frequent_phrases(20, held_out={Path(path).name for path in test.images.paths})
+    frequent = dtd2.frequent_phrases(
+        20, held_out={Path(path).name for path in test.images.paths}
+    )
     phrases["people's 20"] = [frequent[label] for label in train.classes]
 
 # %%
@@ -143,7 +153,9 @@ for model in {m.backbone: m for m in (encoder, models["ViT-B/32"])}.values():
         scorer = prompt_scorer(model, [[listing(own)] for own in lists])
         listed.add(images, scorer, phrases=source, model=model.backbone)
     if settings["dtd2"]:
-        people, name = (listed(phrases=p, model=model.backbone) for p in ("people's 20", "name"))
+        people, name = (
+            listed(phrases=p, model=model.backbone) for p in ("people's 20", "name")
+        )
         claims.test("dtd2", f"{test.name}, {model.backbone}", people - name)
 claims.untested(["dtd2"], "it needs people's descriptions")
 caption = "Top-1 accuracy in percent. Phrases are selected once, with this chapter's backbone."
@@ -159,10 +171,15 @@ lesson.table("phrases", listed.table(), caption, across="model")
 textures = two_colour_textures()
 vectors, shown = encoder.images(textures.paths), textures.take(slice(3, None, 29))
 cards = [
-    markup.card(f"{row.foreground} {row.pattern} on {row.background}", [markup.thumbnail(row.path)])
+    markup.card(
+        f"{row.foreground} {row.pattern} on {row.background}",
+        [markup.thumbnail(row.path)],
+    )
     for row in shown.table.itertuples()
 ]
-markup.figure(markup.cards(cards, 6.5), f"Six of the {len(textures)} textures.", [shown])
+markup.figure(
+    markup.cards(cards, 6.5), f"Six of the {len(textures)} textures.", [shown]
+)
 
 # %% [markdown]
 # Each query must rank its $R$ true images above *hard negatives*, which match half of it. For "red
@@ -184,7 +201,12 @@ searches = [
 for colour, name in product(COLOURS, PATTERNS):
     drawn, in_front, behind = pattern == name, front == colour, back == colour
     searches += [
-        ("colour + pattern", f"{colour}, {name}", drawn & has[colour], drawn ^ has[colour]),
+        (
+            "colour + pattern",
+            f"{colour}, {name}",
+            drawn & has[colour],
+            drawn ^ has[colour],
+        ),
         ("foreground", f"{colour} {name}", drawn & in_front, drawn & behind),
         ("background", f"{colour} background", drawn & behind, drawn & in_front),
     ]
@@ -192,7 +214,10 @@ for colour, name in product(COLOURS, PATTERNS):
 
 # %%
 def retrieve(template: str) -> pd.DataFrame:
-    queries, rows = encoder.texts([template.format(search[1]) for search in searches]).cpu(), []
+    queries, rows = (
+        encoder.texts([template.format(search[1]) for search in searches]).cpu(),
+        [],
+    )
     for (task, _, true, hard), query in zip(searches, queries, strict=True):
         top = (vectors[true | hard] @ query).topk(true.sum()).indices.numpy()
         rows.append(
@@ -207,12 +232,17 @@ def retrieve(template: str) -> pd.DataFrame:
 
 retrieval = Trials()
 for (task, ranker), marks in (
-    retrieve("an image of {} texture").melt("task").groupby(["task", "variable"], sort=False)
+    retrieve("an image of {} texture")
+    .melt("task")
+    .groupby(["task", "variable"], sort=False)
 ):
     retrieval.add_hits(marks["value"], data=textures.name, task=task, ranking=ranker)
 plots.captioned(
     plots.bars(
-        lesson.keep("retrieval", retrieval.table()), "task", "ranking", label="R-precision (%)"
+        lesson.keep("retrieval", retrieval.table()),
+        "task",
+        "ranking",
+        label="R-precision (%)",
     ),
     "Retrieval against hard negatives. Intervals are over the queries.",
     alt="Bars of R-precision beside chance for four kinds of query.",
@@ -241,9 +271,9 @@ claims.test("foreground", textures.name, gain["foreground"] * -1)
 def bird_prompt(name: str, attributes: pd.DataFrame) -> str:
     whole = attributes["part"] == "bird"
     parts = ", ".join(attributes["phrase"][~whole])
-    return " ".join(["an image of a", *attributes["value"][whole], name]) + f" with {parts}" * bool(
-        parts
-    )
+    return " ".join(
+        ["an image of a", *attributes["value"][whole], name]
+    ) + f" with {parts}" * bool(parts)
 
 
 # %% [markdown]
@@ -268,9 +298,14 @@ for _, [rated] in lesson.tasks("rated"):
         ]
         scorer = prompt_scorer(encoder, prompts)
         for top in (1, 5, 10):
-            birds.add(rated, scorer, top, name=level, attributes=count, within=f"top-{top}")
+            birds.add(
+                rated, scorer, top, name=level, attributes=count, within=f"top-{top}"
+            )
 lesson.table(
-    "birds", birds.table(), "Accuracy in percent, with attributes from people's ratings.", "within"
+    "birds",
+    birds.table(),
+    "Accuracy in percent, with attributes from people's ratings.",
+    "within",
 )
 
 # %% [markdown]
@@ -279,18 +314,24 @@ lesson.table(
 # Wu and Maji compare retrieval with a model trained on DTD2. We do not have it, so we compare with
 # chance.
 
-# %%
+# %% tags=["claims"]
 for _, [rated] in lesson.tasks("rated"):
-    common, latin = (birds(name=n, attributes=0, within="top-1") for n in ("common", "species"))
+    common, latin = (
+        birds(name=n, attributes=0, within="top-1") for n in ("common", "species")
+    )
     claims.test("common-names", rated.name, common - latin)
-    species, bird = (birds(name=n, attributes=k, within="top-5") for n in ("species", "bird"))
+    species, bird = (
+        birds(name=n, attributes=k, within="top-5") for n in ("species", "bird")
+    )
     claims.test(
         "attributes-rescue",
         rated.name,
         species - birds(name="species", attributes=0, within="top-5"),
     )
     claims.test("bird-suffices", rated.name, bird - species, above=-5)
-claims.untested(["common-names", "attributes-rescue", "bird-suffices"], "it needs people's ratings")
+claims.untested(
+    ["common-names", "attributes-rescue", "bird-suffices"], "it needs people's ratings"
+)
 lesson.verdicts()
 
 # %% [markdown]
@@ -308,12 +349,17 @@ lesson.verdicts()
 # **1.** Does retrieval depend on the wording? Try the bare query, and "a fabric with …".
 
 # %% tags=["solution"]
-results = {t: retrieve(t).groupby("task")["CLIP"].mean() for t in ("{}", "a fabric with {}")}
+results = {
+    t: retrieve(t).groupby("task")["CLIP"].mean() for t in ("{}", "a fabric with {}")
+}
 markup.table((100 * pd.DataFrame(results)).reset_index(), "R-precision in percent")
 
 # %% [markdown]
 # **2.** Is one long prompt better than the mean of 20 short ones, as in Equation 2?
 
 # %% tags=["solution"]
-for label, prompts in (("one long", [[listing(own)] for own in selected]), ("20 short", selected)):
+for label, prompts in (
+    ("one long", [[listing(own)] for own in selected]),
+    ("20 short", selected),
+):
     print(f"{label}: {100 * test.hits(prompt_scorer(encoder, prompts)).mean():.1f}")

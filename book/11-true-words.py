@@ -61,11 +61,22 @@ lesson
 # best two words are the two that point nearly east. Pursuit takes one of them, and then north.
 
 # %%
-toy, wish = torch.tensor([[1.0, 0.0], [0.995, 0.1], [0.0, 1.0]]), torch.tensor([[2.0, 1.0]])
-slots, labels = Slots(toy, torch.arange(3)[None], k=2), np.array(["east", "nearly east", "north"])
+toy, wish = (
+    torch.tensor([[1.0, 0.0], [0.995, 0.1], [0.0, 1.0]]),
+    torch.tensor([[2.0, 1.0]]),
+)
+slots, labels = (
+    Slots(toy, torch.arange(3)[None], k=2),
+    np.array(["east", "nearly east", "north"]),
+)
 slots.advance(wish)
 slots.advance(wish)
-print("one by one:", labels[(toy @ wish[0]).topk(2).indices], " pursuit:", labels[slots.index[0]])
+print(
+    "one by one:",
+    labels[(toy @ wish[0]).topk(2).indices],
+    " pursuit:",
+    labels[slots.index[0]],
+)
 
 # %% [markdown]
 # What direction does a real class want? We model each class as a Gaussian with mean $\mu_c$, and
@@ -85,7 +96,9 @@ lesson.source(Slots.advance)
 
 
 # %%
-def selections(examples: Examples, pool: Pool, truth: float = truth) -> dict[str, Selection]:
+def selections(
+    examples: Examples, pool: Pool, truth: float = truth
+) -> dict[str, Selection]:
     x, y = examples.vectors, examples.targets
     return {
         "mean (paper)": top_k(mean_weights(x, y, pool.vectors), k),
@@ -114,10 +127,19 @@ for task in tasks:
     for kind, own in {"words": words, "random strings": control_for(words)}.items():
         chosen = selections(task.train, own)
         for selector, selection in chosen.items():
-            trials.add(task.tests, selection.scorer(own.vectors), selector=selector, pool=kind)
+            trials.add(
+                task.tests, selection.scorer(own.vectors), selector=selector, pool=kind
+            )
         for test in task.tests[1:]:
-            moved = recentred(chosen["pursuit"], own.vectors, task.train.vectors, test.vectors)
-            trials.add(test, moved.scorer(own.vectors), selector="pursuit, recentred", pool=kind)
+            moved = recentred(
+                chosen["pursuit"], own.vectors, task.train.vectors, test.vectors
+            )
+            trials.add(
+                test,
+                moved.scorer(own.vectors),
+                selector="pursuit, recentred",
+                pool=kind,
+            )
 
 plots.captioned(
     plots.bars(lesson.keep("accuracy", trials.table()), y="selector", hue="pool"),
@@ -126,21 +148,25 @@ plots.captioned(
 )
 
 # %%
-lesson.table("accuracy", trials.table(), "Name-free top-1 accuracy in percent.", across="pool")
+lesson.table(
+    "accuracy", trials.table(), "Name-free top-1 accuracy in percent.", across="pool"
+)
 
 # %% [markdown]
 # ## The dial
 #
 # A word can separate a class from its rivals without being true of it. So pursuit also knows how
-# *present* each word is in a class, and looks only at the 400 most present. The `truth` dial, from
-# 0 to 1, sets how strongly it favours the top of that list.
+# *present* each word is in a class, and looks only at the most present: 30 to 400 of them, the more
+# the more classes there are. The `truth` dial, from 0 to 1,
+# sets how strongly it favours the top of that list.
 
 # %%
 lesson.source(presence)
 
 # %%
 lines = {
-    f"truth {t:g}": selections(train, pool, t)["pursuit"].words(pool.words) for t in (0.0, 1.0)
+    f"truth {t:g}": selections(train, pool, t)["pursuit"].words(pool.words)
+    for t in (0.0, 1.0)
 }
 lesson.gallery(train, lines, "Pursuit at both ends of the dial.", count=4, skip=5)
 
@@ -166,11 +192,19 @@ for birds, [test] in lesson.tasks("rated"):
         chosen["mean (paper)"] = selections(birds, own)["mean (paper)"]
         chosen["probe (paper)"] = top_k(lesson.probe(birds, own).weights, k)
         for selector, selection in chosen.items():
-            dial.add(test, selection.scorer(own.vectors), selector=selector, measure=kind)
+            dial.add(
+                test, selection.scorer(own.vectors), selector=selector, measure=kind
+            )
             if own is phrases:
-                true = np.take_along_axis(confirmed, selection.index.cpu().numpy(), axis=1)
-                dial.add_hits(true.mean(1), data=test.name, selector=selector, measure="truth")
-    dial.add_hits(confirmed.mean(1), data=test.name, selector="any word (chance)", measure="truth")
+                true = np.take_along_axis(
+                    confirmed, selection.index.cpu().numpy(), axis=1
+                )
+                dial.add_hits(
+                    true.mean(1), data=test.name, selector=selector, measure="truth"
+                )
+    dial.add_hits(
+        confirmed.mean(1), data=test.name, selector="any word (chance)", measure="truth"
+    )
 
 # %%
 plots.captioned(
@@ -180,7 +214,9 @@ plots.captioned(
 )
 
 # %%
-lesson.table("dial", dial.table(), "Truth and top-1 accuracy, in percent.", across="measure")
+lesson.table(
+    "dial", dial.table(), "Truth and top-1 accuracy, in percent.", across="measure"
+)
 
 # %% [markdown]
 # ## Would other images give the same words?
@@ -194,10 +230,16 @@ for draw in lesson.seeds:
     half = train.halves(draw)
     one, other = (selections(train.take(side), pool) for side in (half, ~half))
     for selector in one:
-        shared = (one[selector].index[:, :, None] == other[selector].index[:, None]).any(2)
-        stability.add_hits(shared.float().mean(1).cpu(), data=train.name, selector=selector)
+        shared = (
+            one[selector].index[:, :, None] == other[selector].index[:, None]
+        ).any(2)
+        stability.add_hits(
+            shared.float().mean(1).cpu(), data=train.name, selector=selector
+        )
 shares = stability.table().rename(columns={"accuracy": "words in common (%)"})
-lesson.table("stability", shares, "How many of a class's words two disjoint samples agree on.")
+lesson.table(
+    "stability", shares, "How many of a class's words two disjoint samples agree on."
+)
 
 # %% [markdown]
 # ## How much rests on near-names?
@@ -210,7 +252,9 @@ lesson.table("stability", shares, "How many of a class's words two disjoint samp
 # %%
 def without_relatives(pool: Pool, classes: dict[str, str]) -> Pool:
     found = names_in(pool.words, wordnet.relatives(classes))
-    return lesson.pool([word for word, hits in zip(pool.words, found, strict=True) if not hits])
+    return lesson.pool(
+        [word for word, hits in zip(pool.words, found, strict=True) if not hits]
+    )
 
 
 # %% [markdown]
@@ -220,11 +264,18 @@ def without_relatives(pool: Pool, classes: dict[str, str]) -> Pool:
 
 # %%
 entries = load_pool("dictionary")
-entries = random.Random(seed).sample(entries, settings.get("dictionary_size", len(entries)))
+entries = random.Random(seed).sample(
+    entries, settings.get("dictionary_size", len(entries))
+)
 by_pool, sizes = Trials(), []
 for examples, [test, *_] in tasks:
-    usual, dictionary = (lesson.pool(p, examples.names) for p in (settings["pool"], entries))
-    pools = {"usual pool": usual, "usual, no relatives": without_relatives(usual, examples.classes)}
+    usual, dictionary = (
+        lesson.pool(p, examples.names) for p in (settings["pool"], entries)
+    )
+    pools = {
+        "usual pool": usual,
+        "usual, no relatives": without_relatives(usual, examples.classes),
+    }
     pools |= {
         "random strings": control_for(usual),
         "bundled pool": lesson.pool("default", examples.names),
@@ -235,14 +286,21 @@ for examples, [test, *_] in tasks:
     }
     pools |= {"random strings, as many": control_for(dictionary)}
     for name, own in pools.items():
-        by_pool.add(test, selections(examples, own)["pursuit"].scorer(own.vectors), pool=name)
+        by_pool.add(
+            test, selections(examples, own)["pursuit"].scorer(own.vectors), pool=name
+        )
         sizes.append({"pool": name, "data": test.name, "size": len(own.words)})
 lesson.table(
-    "pools", by_pool.table(), "Pursuit's name-free top-1 accuracy, in percent.", across="data"
+    "pools",
+    by_pool.table(),
+    "Pursuit's name-free top-1 accuracy, in percent.",
+    across="data",
 )
 
 # %%
-sizes = pd.DataFrame(sizes).pivot_table("size", "pool", "data", aggfunc="first", sort=False)
+sizes = pd.DataFrame(sizes).pivot_table(
+    "size", "pool", "data", aggfunc="first", sort=False
+)
 lesson.table(
     "sizes",
     sizes.reset_index(),
@@ -252,7 +310,7 @@ lesson.table(
 # %% [markdown]
 # ## Claims
 
-# %%
+# %% tags=["claims"]
 for test in (test for task in tasks for test in task.tests):
     ours = trials(data=test.name, selector="pursuit", pool="words")
     claims.test(
@@ -267,7 +325,8 @@ for test in (test for task in tasks for test in task.tests):
     )
 for _, [test, *_] in tasks:
     gain = {
-        name: by_pool(data=test.name, pool=name) - by_pool(data=test.name, pool="usual pool")
+        name: by_pool(data=test.name, pool=name)
+        - by_pool(data=test.name, pool="usual pool")
         for name in pools
     }
     claims.test("near-names", test.name, gain["usual, no relatives"], above=-5)
@@ -275,7 +334,6 @@ for _, [test, *_] in tasks:
     if settings["pool"] == "vaw+lsa":
         claims.test("bundled-pool", test.name, gain["bundled pool"], above=-2)
 
-# %%
 for _, [test] in lesson.tasks("rated"):
     default, turned, mean, chance = (
         dial(selector=selector, measure="truth")
@@ -312,7 +370,9 @@ print(
 )
 for count in (1, 2, 3):
     selection = lesson.fit(pursuit, train.vectors, train.targets, pool.vectors, count)
-    print(f"pursuit with {count}: {100 * tests[0].hits(selection.scorer(pool.vectors)).mean():.1f}")
+    print(
+        f"pursuit with {count}: {100 * tests[0].hits(selection.scorer(pool.vectors)).mean():.1f}"
+    )
 
 # %% [markdown]
 # **2.** Recentring assumes that the new images cover most classes. Break that assumption: recentre
@@ -322,6 +382,7 @@ for count in (1, 2, 3):
 few, selection = tests[0].take(tests[0].targets < 3), selections(train, pool)["pursuit"]
 moved = recentred(selection, pool.vectors, train.vectors, few.vectors)
 before, after = (
-    Outcome.of_hits(few.hits(s.scorer(pool.vectors))).estimate() for s in (selection, moved)
+    Outcome.of_hits(few.hits(s.scorer(pool.vectors))).estimate()
+    for s in (selection, moved)
 )
 print(f"as it was: {before.value:.1f}; recentred: {after.value:.1f}")

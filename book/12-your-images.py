@@ -74,7 +74,10 @@ model
 held = hold_out(images, str(test_folder), encoder, seed)
 words = [list(entry["attributes"]) for entry in model.classes.values()]
 lesson.gallery(
-    held.train, {"words": words}, "Examples of each class (24 at most), with its words.", count=24
+    held.train,
+    {"words": words},
+    "Examples of each class (24 at most), with its words.",
+    count=24,
 )
 
 # %% [markdown]
@@ -106,9 +109,14 @@ methods = {
 }
 
 # %%
-trials, guesses = Trials(), {name: held.predict(method) for name, method in methods.items()}
+trials, guesses = (
+    Trials(),
+    {name: held.predict(method) for name, method in methods.items()},
+)
 for name, guess in guesses.items():
-    trials.add_hits(guess == held.test.targets.numpy(), data="held-out images", classifier=name)
+    trials.add_hits(
+        guess == held.test.targets.numpy(), data="held-out images", classifier=name
+    )
 plots.captioned(
     plots.bars(trials.table(), y="classifier"),
     f"{held.description} Chance is {100 / len(words):.0f}%.",
@@ -120,7 +128,9 @@ plots.captioned(
 
 # %%
 names, guess = np.array(held.train.names), guesses["pursuit, words"]
-mistakes = pd.DataFrame({"class": names[held.test.targets.numpy()], "taken for": names[guess]})
+mistakes = pd.DataFrame(
+    {"class": names[held.test.targets.numpy()], "taken for": names[guess]}
+)
 mistakes = mistakes[guess != held.test.targets.numpy()]
 counts = mistakes.value_counts().reset_index(name="images")
 markup.table(counts.head(10), f"{len(mistakes)} held-out mistakes. The most frequent:")
@@ -139,7 +149,9 @@ markup.table(counts.head(10), f"{len(mistakes)} held-out mistakes. The most freq
 # %%
 example = held.test.images.take([len(held.test) // 2])
 why = attrlens.explain(model, example.paths[0])
-markup.figure(markup.Html(why._repr_html_()), "One prediction, word by word.", [example])
+markup.figure(
+    markup.Html(why._repr_html_()), "One prediction, word by word.", [example]
+)
 
 # %% [markdown]
 # ## How does a second set differ?
@@ -153,7 +165,8 @@ else:
     shift = attrlens.shift(images, second, pool, backbone=backbone)
     ends = shift.drop(shift.index[5:-5])
     changes = markup.table(
-        ends, f"{shift['significant'].sum()} words changed by more than chance. The two ends:"
+        ends,
+        f"{shift['significant'].sum()} words changed by more than chance. The two ends:",
     )
 changes
 
@@ -180,10 +193,14 @@ attrlens.load(file).reweight(label, word, why.table["weight"].iloc[-1] / 2).save
 )
 edited = attrlens.load(Path(scratch.name, "edited.json"))
 wins = [
-    (m.scorer(encoder)(held.test.vectors).argmax(1) == list(m.classes).index(label)).sum()
+    (
+        m.scorer(encoder)(held.test.vectors).argmax(1) == list(m.classes).index(label)
+    ).sum()
     for m in (model, edited)
 ]
-print(f"Images given to {label!r}: {wins[0]}. With half the weight on {word!r}: {wins[1]}.")
+print(
+    f"Images given to {label!r}: {wins[0]}. With half the weight on {word!r}: {wins[1]}."
+)
 
 # %% [markdown]
 # ## What to take away

@@ -82,6 +82,8 @@ def test_a_saved_table_reads_as_the_clean_one(variant, tmp_path):
         (b"path,label\na.jpg,cat\nb.jpg,Cat\n", "line 3.*same class"),
         (b'path,label\na.jpg,"cat\nb.jpg,dog\n', "line 2.*quote"),
         (b"path,label,Label\na.jpg,cat,dog\n", "twice"),
+        (b"path,label\na.jpg,cat\nb.jpg,cat.\n", "line 3.*same class"),
+        (b"path,class\na.jpg,cat\n", "Rename 'class'"),
         (b"path,label\n,cat\n", "line 2.*empty"),
         (b"path,label\n", "no images"),
         ("path,label\na.jpg,é\n".encode("cp1252"), "UTF-8"),

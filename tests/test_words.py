@@ -51,7 +51,7 @@ POOLS = {
     "plain.txt": "red\nlong tail\nnull\n",
     "windows.txt": "\ufeffAttribute\r\n# mine\r\nRed\r\n\r\nlong  tail \r\nnull",
     "bare.csv": 'red,\n"long, tail",\n,\nnull,\n',
-    "bare semicolons.csv": "red;\nlong tail;\n;\nnull;\n",
+    "bare semicolons.csv": "sep=;\n# exported\nred;\nlong tail;\n;\nnull;\n",
     "headed.csv": "\ufeffid; Attribute ;note\r\n1;red;x\r\n;;\r\n2;long, tail;\r\n3;null;\r\n",
     "headed.tsv": "word\tcount\nred\t1\nlong tail\t2\nnull\t3\n",
     "list.json": '\ufeff["red", "long tail", "null"]',

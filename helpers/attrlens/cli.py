@@ -1,6 +1,7 @@
 """The command line: its grammar, and how errors reach the user. It imports nothing heavy."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -165,6 +166,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     arguments = vars(parsers()[0].parse_args(argv))
     from attrlens import commands
+
+    if isinstance(sys.stdout, io.TextIOWrapper):  # names in any script, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", AttrlensWarning)

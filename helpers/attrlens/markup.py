@@ -75,7 +75,8 @@ def overlay(
     heat = np.asarray(
         Image.fromarray(np.asarray(heatmap)).resize(picture.size, Image.Resampling.BICUBIC)
     )
-    colours = colormaps["viridis"]((heat - heat.min()) / (np.ptp(heat) or 1), bytes=True)
+    low, high = np.percentile(heat, (2, 98))  # so that one extreme cell does not set the scale
+    colours = colormaps["viridis"]((heat - low) / (high - low or 1), bytes=True)
     blend = Image.blend(picture, Image.fromarray(colours).convert("RGB"), 0.65)
     for box in boxes:
         ImageDraw.Draw(blend).rectangle(
@@ -110,7 +111,8 @@ def card(
     title: str, pictures: Sequence[Image.Image], lines: Sequence[tuple[str, object]] = ()
 ) -> Html:
     """A few pictures under a title, with labelled lines of text. A list is joined with dots."""
-    style = "width:5.5rem;margin:1px;border-radius:4px"
+    share = 100 if len(pictures) < 2 else 96 // len(pictures)
+    style = f"width:6.3rem;max-width:{share}%;margin:1px;border-radius:4px"
     images = (tag("img", src=data_uri(p), alt=f"Example of {title}", style=style) for p in pictures)
     text = (
         tag(

@@ -65,7 +65,8 @@ class Examples:
 
     def only(self, labels: Iterable[str]) -> Self:
         """The same task among fewer classes."""
-        kept = set(labels)
+        if (kept := set(labels)) >= self.classes.keys():
+            return self
         classes = {label: name for label, name in self.classes.items() if label in kept}
         wanted = torch.tensor([label in kept for label in self.classes])
         part = self.take(wanted[self.targets])

@@ -12,6 +12,7 @@ from attrlens.api.selecting import fingerprints
 from attrlens.classifier import Classifier, load
 from attrlens.data.imageset import ImageSet
 from attrlens.data.names import match
+from attrlens.data.pools import BUILT_IN
 from attrlens.data.sources import Source, load_images
 from attrlens.encoding.encoder import Encoder
 from attrlens.errors import AttrlensError, AttrlensWarning, listed
@@ -121,7 +122,8 @@ class Explanation:
         runner_up: the label of the second.
         table: the winner's attributes: ``weight``, ``cosine``, ``contribution`` (their product,
             which with the bias adds up to the score) and ``share`` of all contributions in percent.
-        heatmaps: attributes x 14 x 14, or None if the backbone gives none.
+        heatmaps: attributes x 14 x 14: where each responds more than an average attribute does.
+            None if the backbone gives no heatmaps.
     """
 
     path: str
@@ -159,5 +161,7 @@ def explain(model: Classifier | PathLike, image: PathLike) -> Explanation:
     table["cosine"] = (words @ vector[0]).tolist()
     table["contribution"] = table["weight"] * table["cosine"]
     table["share"] = 100 * table["contribution"] / table["contribution"].abs().sum()
-    maps = heatmaps(encoder.patches(paths), words)[0] if encoder.has_patches else None
+    # Some cells respond to every text, so each word is taken relative to an average attribute.
+    centred = words - encoder.texts(BUILT_IN["default"]()[::40]).mean(0)
+    maps = heatmaps(encoder.patches(paths), centred)[0] if encoder.has_patches else None
     return Explanation(paths[0], labels[order[0]], labels[order[-1]], table, maps)

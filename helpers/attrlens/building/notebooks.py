@@ -1,5 +1,6 @@
 """From a chapter's one source to its executed, student and page notebooks."""
 
+import ast
 import copy
 import os
 from pathlib import Path
@@ -18,6 +19,11 @@ from attrlens.lesson.results import OUTPUT_VARIABLE
 from attrlens.paths import BOOK
 
 _ENCRYPTED = Config(KernelManager={"transport_encryption": "auto"})
+_FOLDED = {"setup": "the imports", "solution": "the solution", "claims": "the test"}
+_DISPLAYS = (
+    "plots.captioned(",
+    *(f"lesson.{name}(" for name in ("table", "gallery", "published", "recorded", "source")),
+)
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
@@ -97,16 +103,24 @@ def for_students(name: str) -> NotebookNode:
     return notebook
 
 
+def _only_displays(source: str) -> bool:
+    """Whether a cell does nothing but draw a result, so that a reader needs only its output."""
+    return source.startswith(_DISPLAYS) and len(ast.parse(source).body) == 1
+
+
 def for_page(name: str, executed: NotebookNode) -> NotebookNode:
     """The chapter as the site shows it: solutions folded away, and links to its notebooks."""
     page = copy.deepcopy(executed)
-    for tag, prompt in (("solution", "the solution"), ("setup", "the imports")):
+    for tag, prompt in _FOLDED.items():
         for cell in _tagged(page, tag):
-            cell.metadata["tags"] = ["hide-cell"]
+            cell.metadata["tags"] = ["hide-input" if tag == "claims" else "hide-cell"]
             cell.metadata["mystnb"] = {
                 "code_prompt_show": f"Show {prompt}",
                 "code_prompt_hide": f"Hide {prompt}",
             }
+    for cell in page.cells:
+        if cell.cell_type == "code" and cell.get("outputs") and _only_displays(cell.source):
+            cell.metadata["tags"] = ["remove-input"]
     for cell in _tagged(page, "injected-parameters"):  # shown only if it changes something
         defaults = assignments(_tagged(page, "parameters")[0].source)
         if assignments(cell.source).items() <= defaults.items():

@@ -73,7 +73,9 @@ def _stage(source: Path, out: Path) -> None:
     from attrlens.building import notebooks, pages
 
     shutil.copytree(
-        BOOK, source, ignore=shutil.ignore_patterns("*.py", "*.ipynb", "__pycache__", ".*")
+        BOOK,
+        source,
+        ignore=shutil.ignore_patterns("*.py", "*.toml", "*.ipynb", "__pycache__", ".*"),
     )
     shutil.copyfile(ROOT / "_config.yml", source / "_config.yml")
     for name in notebooks.chapter_names():

@@ -1,6 +1,7 @@
 """Finding the images in a folder, or in a CSV of paths and labels."""
 
 import os
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -79,6 +80,8 @@ def read_csv(file: Path, name: str) -> ImageSet:
         for path in table["path"]
     ]
     if "label" not in table:
+        if other := [name for name in ("labels", "class", "category") if name in table]:
+            raise AttrlensError(f"{file} has no column label. Rename {other[0]!r} if that is it.")
         return ImageSet.of(name, table[["path"]].drop_duplicates())
     table = table[["path", "label"]].drop_duplicates()
     if len(broken := table.index[table["label"].str.contains("\n")]):
@@ -89,7 +92,8 @@ def read_csv(file: Path, name: str) -> ImageSet:
         raise AttrlensError(f"{file}, line {twice.index[0]}: {twice.iloc[0]} has a second label.")
     spellings: dict[str, str] = {}
     for line, label in table["label"].drop_duplicates().map(as_label).items():
-        if (first := spellings.setdefault(" ".join(label.casefold().split()), label)) != label:
+        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
+        if (first := spellings.setdefault(plain, label)) != label:
             raise AttrlensError(
                 f"{file}, line {line}: is {label!r} the same class as {first!r}? Spell it one way."
             )

@@ -3,6 +3,7 @@
 import lzma
 import os
 import random
+import re
 import string
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -28,6 +29,9 @@ HEADERS = (
     "descriptor",
     "descriptors",
 )
+
+# A comment, a spreadsheet's note of its delimiter, or the fence around a pasted list.
+_NOT_AN_ATTRIBUTE = re.compile(r"^[ \t]*(#(?![,;\t])|sep=|```).*", re.MULTILINE)
 
 PoolSource = PathLike | Sequence[str]
 
@@ -92,6 +96,7 @@ def _from_lines(path: Path) -> list[str]:
     text = read_text(path)
     if text.count("\n") > 4 * MAX_POOL:
         raise AttrlensError(f"{path} is over the limit of {MAX_POOL:,} attributes.")
+    text = _NOT_AN_ATTRIBUTE.sub("", text)
     if path.suffix.lower() not in (".csv", ".tsv"):
         lines = [line.strip() for line in text.splitlines() if line.strip()]
         if tabbed := [line for line in lines if "\t" in line]:
@@ -99,7 +104,6 @@ def _from_lines(path: Path) -> list[str]:
                 f"{path} should hold one attribute a line, but {tabbed[0]!r} has columns. "
                 "Save a table as .csv or .tsv, with a column headed attribute."
             )
-        lines = [line for line in lines if not line.startswith("#")]
         return lines[1:] if lines and lines[0].strip('"').lower() in HEADERS else lines
     if (table := read_table(path, text, HEADERS)) is not None:
         columns = [column for column in table if column in HEADERS]

@@ -1,10 +1,10 @@
 """Naming and loading pretrained CLIP models."""
 
 import functools
-import logging
 from typing import Any
 
 import torch
+from torch.overrides import TorchFunctionMode
 
 from attrlens.errors import AttrlensError, listed
 
@@ -60,6 +60,15 @@ def _weights(backbone: str, record: dict[str, Any]) -> str:
         ) from None
 
 
+class _NoRandomFill(TorchFunctionMode):
+    """Skips filling weights at random, which takes longer than loading the real ones over them."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__name__", "") in ("kaiming_uniform_", "uniform_", "normal_"):
+            return args[0] if args else kwargs["tensor"]
+        return func(*args, **(kwargs or {}))
+
+
 @functools.lru_cache(maxsize=2)
 def load(backbone: str, device: torch.device) -> Any:
     """The frozen stock open_clip model, in evaluation mode."""
@@ -70,8 +79,7 @@ def load(backbone: str, device: torch.device) -> Any:
     preprocess = {
         k: record[k] for k in ("mean", "std", "interpolation", "resize_mode") if k in record
     }
-    logging.getLogger("open_clip").setLevel(logging.ERROR)
-    with torch.random.fork_rng(devices=[]):  # building the model must not move the user's seed
+    with torch.random.fork_rng(devices=[]), _NoRandomFill():  # the user's seed must not move
         model = open_clip.create_model(
             architecture,
             pretrained=weights,

@@ -2,6 +2,7 @@
 
 import datetime
 import inspect
+import textwrap
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -214,7 +215,7 @@ class Lesson:
         from pygments.formatters import HtmlFormatter
         from pygments.lexers import PythonLexer
 
-        code = "\n\n".join(inspect.getsource(function) for function in functions)
+        code = "\n\n".join(textwrap.dedent(inspect.getsource(function)) for function in functions)
         return Html(highlight(code, PythonLexer(), HtmlFormatter()))
 
 

@@ -56,7 +56,7 @@ def bars(
     rows = long.groupby("panel")[y].nunique().max() * (
         long[hue].nunique() * 0.6 if hue and share else 1
     )
-    height, wrap = 1.1 + 0.3 * rows, min(2, long["panel"].nunique())
+    height, wrap = 1.4 + 0.32 * rows, min(2, long["panel"].nunique())
     grid = sns.catplot(
         long, x=x, y=y, hue=hue, col="panel", col_wrap=wrap, kind="bar", orient="h", sharey=share,
         sharex=share, height=height, aspect=7.6 / wrap / height, err_kws={"linewidth": 1.2}, **_INTERVAL,

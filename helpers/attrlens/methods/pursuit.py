@@ -17,7 +17,9 @@ from attrlens.methods.selection import Selection, check_k
 from attrlens.tensors import linear
 
 TRUTH = 0.25
-SHORTLIST = 400  # a class chooses among this many words: those most present in its images
+# A class chooses among the words most present in its images: four for each class that it must be
+# told from, within these bounds. With few rivals, a longer list buys only stranger words.
+SHORTLIST = (30, 400)
 SWEEPS = 2  # times that every word is revisited
 MAX_K = 100
 
@@ -97,7 +99,8 @@ def pursuit(
     model = fit_gaussians(images, targets, words.device)
     classes = len(model.means)
 
-    present, shortlist = presence(model, words).topk(min(max(SHORTLIST, 4 * k), len(words)))
+    length = max(min(4 * classes, SHORTLIST[1]), SHORTLIST[0], 4 * k)
+    present, shortlist = presence(model, words).topk(min(length, len(words)))
     favour = 25 * truth**3 * present / present[:, :1].clamp(min=1e-6)
 
     white, noise, root = whitened(words, model.covariance)

@@ -186,7 +186,16 @@ lesson.verdicts()
 # %% [markdown]
 # ## What to take away
 #
-# @TAKE01@
+# Accuracy with the name in the prompt cannot show that the descriptors matter. Always report the
+# name-free figure and a random-word control beside it.
+#
+# In the recorded classroom run:
+#
+# - The collapse is real. On 1,000 classes, descriptors score 67% with the name and 15% without
+#   it, much as in the paper.
+# - Descriptors add about three points to the bare name, and random words come within two points
+#   of them. On sketches they do at least as well.
+# - The false colour words did no measurable harm on sketches: deleting them gained nothing.
 #
 # To run this test on descriptors of your own, use `attrlens audit DESCRIPTORS.json TEST`.
 #

@@ -296,7 +296,20 @@ lesson.verdicts()
 # %% [markdown]
 # ## What to take away
 #
-# @TAKE02@
+# Choosing five directions out of thousands is powerful by itself. So name-free accuracy shows
+# that selection works, and only the gap to the control shows that the words' meaning matters.
+#
+# In the recorded classroom run:
+#
+# - Images choose better than the LLM does. From the LLM's own pool, the mean selector lifts
+#   1,000-class accuracy from 15% to 20%, as in the paper. The probe needs more than one image a
+#   class to do the same.
+# - **On 100 classes, the mean selector scores 45.6% with real words and 41.7% with random
+#   strings.** Real words lead by more on 1,000 classes, on sketches, and under the probe.
+# - Words selected on the sketches beat both the LLM's and WordNet's. So do the mean selector's
+#   random strings.
+# - With the name back in the prompt, 100 selected words and the LLM's descriptors cannot be told
+#   apart.
 #
 # **Limits.** The paper selects on all 1.28 million ImageNet train images, and the classroom has 1
 # or 16 a class, which hurts the probe most. The paper gives no schedule for its probe: ours runs

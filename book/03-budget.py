@@ -108,7 +108,7 @@ plots.captioned(
         "selector",
         x_label="words per class, k",
     ),
-    "Name-free accuracy with equal votes. At the right end all classes tie, which scores as chance.",
+    "Name-free accuracy with equal votes. At the right end all classes tie, and score about chance.",
     alt="Accuracy against the number of words per class, on a logarithmic axis, for two selectors.",
 )
 
@@ -238,7 +238,18 @@ lesson.verdicts()
 # %% [markdown]
 # ## What to take away
 #
-# @TAKE03@
+# More words buy accuracy at the price of readability, and a detail as small as a normalisation
+# can decide a result.
+#
+# In the recorded classroom run:
+#
+# - On photographs, uncapping lifts the probe's words from 43% to 56%, and more shots help at
+#   every step. The size of gain that the paper reports appears only with the probe itself, at
+#   72%.
+# - On sketches the order turns round: five words beat the uncapped list.
+# - Equation 2 with weights, as it is written, falls to near chance. Normalised, the weights help.
+# - The pool matters far less than in the paper. The LLM's pool is within three points of the
+#   large one.
 #
 # **Limits.** "Uncapped" and the weighted vote are our readings of a short description, so a verdict
 # against them may be a verdict against the reading. A list of thousands of words is no explanation:

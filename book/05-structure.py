@@ -237,7 +237,17 @@ lesson.verdicts()
 # %% [markdown]
 # ## What to take away
 #
-# @TAKE05@
+# Attribute scores are a change of basis, not a disentangling. A high score on one word is never
+# evidence apart from its neighbours.
+#
+# In the recorded classroom run:
+#
+# - Once the estimator's bias is taken off, attribute scores share about five times as much
+#   information as CLIP's dimensions do, and a class's own words share the most.
+# - On photographs, a basis of random strings is as good as a basis of words, as far as 900 images
+#   can tell. Both are a few points behind the raw embedding.
+# - Meaning shows under shift: on sketches the joint pool is over twelve points ahead of random
+#   strings.
 #
 # **Limits.** Four bins see only coarse dependence. A thousand texts span nearly all of CLIP's
 # space, so the bases differ less in what a probe *can* learn than in what its penalty and optimiser

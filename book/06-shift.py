@@ -227,7 +227,18 @@ lesson.verdicts()
 # %% [markdown]
 # ## What to take away
 #
-# @TAKE06@
+# A difference of two mean embeddings is enough to describe a shift. But a ranking always has a
+# top, so check it against halves of one set, and look at the images.
+#
+# In the recorded classroom run:
+#
+# - The top risers are the right ones: "colorless" for sketches, "painted" for paintings,
+#   "cartoon" for cartoons. Some are absurd too, such as "snowboarding".
+# - Colour words do not fall on sketches. Nearly every word rises there, and they only rise less.
+#   Read the order of the words, not the sign.
+# - Plain 95% intervals found a "shift" in every halving of one set. The corrected test found
+#   none.
+# - Domain templates gain seven points on sketches. "A photo of a" alone gains about half of that.
 #
 # **Limits.** PACS stands in for ImageNet-R in the classroom. With seven easy classes it can show
 # which words rise, but it leaves templates little room to help. The templates come from the test

@@ -29,7 +29,7 @@ import numpy as np
 import pandas as pd
 
 from attrlens import Classifier, markup
-from attrlens.data.derived import HUES, natural_colour, painted
+from attrlens.data.derived import HUES, painted, usual_colours
 from attrlens.lesson import Lesson, plots
 from attrlens.methods.intervals import Outcome
 from attrlens.methods.scoring import Scorer
@@ -41,6 +41,9 @@ from attrlens.trials import Trials
 lesson = Lesson("07-fruit", profile, backbone, seed, k=k)
 encoder, settings = lesson.encoder, lesson.settings
 [(train, [test])] = lesson.tasks()
+colours = usual_colours()
+known = [label for label, name in train.classes.items() if name in colours.index]
+train, test = train.only(known), test.only(known)
 pool = lesson.pool(settings["pool"], train.names)
 lesson
 
@@ -125,13 +128,12 @@ markup.figure(
 )
 
 # %% [markdown]
-# Repainting also makes an image look artificial. To allow for that, we measure each class's usual
-# hue on its train images, and compare painting it *that* hue with painting it any other.
+# Repainting also makes an image look artificial. To allow for that, we compare painting a class its
+# *usual* hue with painting it any other. The usual colours are model-labelled, and brown counts as
+# orange.
 
 # %%
-usual = np.array(
-    [natural_colour(train.of_class(n).take(slice(8))) for n in range(len(labels))]
-)
+usual = colours.loc[train.names, "hue"].to_numpy(str)
 is_own = np.array([usual[test.targets] == colour for colour in HUES])  # paints x images
 
 trials = Trials()
@@ -192,19 +194,18 @@ drift = Outcome.of_hits(np.average(pull, axis=0, weights=~is_own & present))
 # ## Edit the classifier
 #
 # A classifier made of words can be edited by hand. So that every class has a colour to edit, we
-# give half of its weight to one prompt with its usual hue, such as "yellow lemon". The other half
+# give half of its weight to one prompt with its usual colour, such as "yellow lemon". The other half
 # goes to its name with the selected words, as before.
 
 # %%
-classes = {}
+classes, colour_of = {}, colours["colour"]
 for number, prompts in enumerate(with_names(train.names, selected)):
-    weights = {f"{usual[number]} {train.names[number]}": 0.5} | dict.fromkeys(
-        prompts, 0.5 / k
-    )
+    name = train.names[number]
+    weights = {f"{colour_of[name]} {name}": 0.5} | dict.fromkeys(prompts, 0.5 / k)
     classes[labels[number]] = {"bias": 0.0, "attributes": weights}
 model = Classifier(encoder.backbone, classes)
 
-purple = model.swap("lemon", f"{usual[lemon]} lemon", "purple lemon")
+purple = model.swap("lemon", "yellow lemon", "purple lemon")
 markup.table(
     purple.table().query("label == 'lemon'")[["attribute", "weight"]], "After a swap"
 )
@@ -216,8 +217,8 @@ markup.table(
 
 
 # %%
-def edits(label: str, name: str, colour: str) -> Iterator[tuple[str, Classifier]]:
-    old = f"{colour} {name}"
+def edits(label: str, name: str) -> Iterator[tuple[str, Classifier]]:
+    old = f"{colour_of[name]} {name}"
     yield "no edit", model
     yield "delete the colour", model.delete(label, old)
     yield "halve the colour", model.reweight(label, old, 0.25)
@@ -240,7 +241,7 @@ def rescaled(edited: Classifier, label: str) -> Scorer:
 marks = defaultdict(list)
 for number in np.flatnonzero(usual != "purple"):
     mine, label = test.targets == number, labels[number]
-    for edit, edited in edits(label, train.names[number], usual[number]):
+    for edit, edited in edits(label, train.names[number]):
         scorer = rescaled(edited, label)
         claimed = (scorer(repainted["purple"].vectors).argmax(1) == number).cpu()
         marks[edit, "own, purple"].extend(claimed[mine].tolist())

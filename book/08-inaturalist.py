@@ -143,7 +143,16 @@ lesson.verdicts()
 # %% [markdown]
 # ## What to take away
 #
-# @TAKE08@
+# Selected words can stand in for names that CLIP cannot read. If a common name exists, though,
+# look it up first.
+#
+# In the recorded classroom run:
+#
+# - Scientific names score 7%, and common names 66%.
+# - The probe's words from the general pool beat scientific names, as the paper says. The mean
+#   selector's do no better than random strings.
+# - Whether the species pool helps depends on the selector. It takes the mean selector from 9% to
+#   35%, and makes the probe worse. The probe decides our verdict.
 #
 # **Limits.** Birds are one narrow group, with a hundredth of iNaturalist's classes. They can show
 # that scientific names fail and that the pool matters, but not the paper's figures. The paper does

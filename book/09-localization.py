@@ -204,6 +204,9 @@ markup.figure(
 claims = lesson.claims
 for _, name in settings["boxes"]:
     ours = trials(data=name, query="selected words")
+    claims.test(
+        "centring", name, trials(data=name, query="selected words, centred") - ours
+    )
     claims.test("localizes", name, ours - trials(data=name, query="a random cell"))
     claims.test("beats-centre", name, ours - trials(data=name, query="the centre"))
     claims.test(
@@ -214,7 +217,17 @@ lesson.verdicts()
 # %% [markdown]
 # ## What to take away
 #
-# @TAKE09@
+# Two good heatmaps are not a result. Measure all of them, and compare with a baseline that
+# ignores the image.
+#
+# In the recorded classroom run:
+#
+# - The paper's query finds birds more often than chance. On COCO, where scenes are crowded, it
+#   does no better than a random cell.
+# - On both sets it loses to always pointing at the centre.
+# - Centring the query gains about 25 points on both, and brings it level with the centre. But
+#   centred random strings also find most birds: there, any query that marks the foreground will
+#   do.
 #
 # **Limits.** The pointing game checks one cell, not the shape of a map. The starter's scenes are
 # generated, and far cleaner than photographs. Some COCO classes have a single train box. A phrase

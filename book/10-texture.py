@@ -337,7 +337,19 @@ lesson.verdicts()
 # %% [markdown]
 # ## What to take away
 #
-# @TAKE10@
+# CLIP knows a good deal about colours and patterns, and much less about which belongs to which.
+# Bear that in mind when a selected phrase says "red crown".
+#
+# In the recorded classroom run:
+#
+# - The wording of a prompt moves accuracy on DTD by 12 to 18 points, more than the choice of
+#   model does.
+# - People's 20 phrases add six or seven points. Twenty selected ones add little or nothing to the
+#   name.
+# - CLIP is well above chance at two colours, and at colour with pattern. Asked for "red dots", it
+#   prefers dots on a red *background*, as Wu and Maji found.
+# - Attributes double the accuracy of scientific bird names. With them, plain "bird" does nearly
+#   as well.
 #
 # **Limits.** The classroom has 10 of DTD's 47 classes, 81 images of KTH-TIPS, and half of CUB's
 # species, so its accuracies are higher than the paper's would be. KTH-TIPS2-a is in the paper

@@ -35,7 +35,8 @@ from attrlens.lesson import Lesson, Pool, plots
 from attrlens.methods.greedy import Slots
 from attrlens.methods.intervals import Outcome
 from attrlens.methods.pursuit import presence, pursuit
-from attrlens.methods.selection import Selection, mean_weights, recentred, top_k
+from attrlens.methods.recentring import recentred
+from attrlens.methods.selection import Selection, mean_weights, top_k
 from attrlens.task import Examples
 from attrlens.trials import Trials
 
@@ -132,7 +133,11 @@ for task in tasks:
             )
         for test in task.tests[1:]:
             moved = recentred(
-                chosen["pursuit"], own.vectors, task.train.vectors, test.vectors
+                chosen["pursuit"],
+                own.vectors,
+                task.train.vectors,
+                task.train.targets,
+                test.vectors,
             )
             trials.add(
                 test,
@@ -380,7 +385,7 @@ for count in (1, 2, 3):
 
 # %% tags=["solution"]
 few, selection = tests[0].take(tests[0].targets < 3), selections(train, pool)["pursuit"]
-moved = recentred(selection, pool.vectors, train.vectors, few.vectors)
+moved = recentred(selection, pool.vectors, train.vectors, train.targets, few.vectors)
 before, after = (
     Outcome.of_hits(few.hits(s.scorer(pool.vectors))).estimate()
     for s in (selection, moved)

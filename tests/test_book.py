@@ -1,6 +1,7 @@
 """Chapters through papermill, their verdicts, and the recorded results."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -10,7 +11,7 @@ from PIL import Image
 
 from attrlens import AttrlensError
 from attrlens.building import notebooks, site
-from attrlens.data.derived import natural_colour, painted
+from attrlens.data.derived import painted
 from attrlens.data.sources import load_images
 from attrlens.lesson.claims import Claims, published_claims, verdict
 from attrlens.lesson.results import RECORDED, recorded
@@ -110,6 +111,7 @@ def test_chapter_12_on_a_folder_as_people_have_them(make_folder, pool_file, tmp_
     first = next((folder / "007").iterdir())
     (test / "007" / "leak.webp").write_bytes(first.read_bytes())
     (folder / ".DS_Store").write_bytes(b"junk")
+    (folder / "007" / "raw.cr2").write_bytes(b"junk")
     owl = Image.open(first).convert("RGB")
     for name, mode in {"a.JPG": "CMYK", "b.png": "LA", "c.heic": "RGB", "d.gif": "P"}.items():
         owl.convert(mode).save(folder / "007" / name)
@@ -119,6 +121,7 @@ def test_chapter_12_on_a_folder_as_people_have_them(make_folder, pool_file, tmp_
     page = json.dumps(
         notebooks.execute("12-your-images", {k: str(v) for k, v in parameters.items()}, tmp_path)
     )
+    assert re.search(r"Warning: Skipped[^\"]*raw\.cr2", page)
     assert set(json.loads((tmp_path / "m.json").read_bytes())["classes"]) == set(classes)
     html = [
         o["data"].get("text/html", "")
@@ -134,12 +137,12 @@ def test_chapter_12_on_a_folder_as_people_have_them(make_folder, pool_file, tmp_
 def test_repainting_changes_the_hue_alone(make_folder):
     lemons = load_images(make_folder("train", {"lemon": "lemon"}))
     purple = painted(lemons, "purple")
-    assert (natural_colour(lemons), natural_colour(purple)) == ("yellow", "purple")
     before, after = (
         np.asarray(Image.open(s.paths[0]).convert("RGB").convert("HSV"), int)
         for s in (lemons, purple)
     )
     assert abs(before - after)[..., 1:].mean() < 1
+    assert abs(after[after[..., 1] > 100, 0] * 360 / 255 - 280).max() < 5
 
 
 def test_recorded_rows_agree_with_the_reference():

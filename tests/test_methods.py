@@ -16,8 +16,9 @@ from attrlens.methods import fewshot, selection
 from attrlens.methods.information import mutual_information, quantile_bins
 from attrlens.methods.intervals import Estimate, Outcome
 from attrlens.methods.localization import in_boxes, peak, region
+from attrlens.methods.recentring import recentred
 from attrlens.methods.scoring import Scorer, attribute_scores, credit, evaluate
-from attrlens.methods.selection import fit_probe, mean_weights, recentred, top_k
+from attrlens.methods.selection import fit_probe, mean_weights, top_k
 from attrlens.methods.shift import attribute_shift
 
 seeds = st.integers(0, 10**6)
@@ -95,12 +96,15 @@ def test_scoring_among_some_classes():
     assert evaluate(scorer, x, y).item() == 0 and evaluate(scorer, x, y, among=[1, 2]).item() == 1
 
 
-def test_recentring_undoes_a_constant_shift():
-    x, y, words = problem(1)
-    chosen, moved = top_k(mean_weights(x, y, words)), x + torch.randn(16)
-    assert torch.allclose(
-        recentred(chosen, words, x, moved).scorer(words)(moved), chosen.scorer(words)(x), atol=1e-5
+def test_recentring_cancels_a_change_of_style_but_not_of_the_class_mix():
+    x, y, words = (
+        torch.tensor([[1.0, 0], [-1, 0]]),
+        torch.tensor([0, 1]),
+        torch.tensor([[1.0, 1], [-1, 0]]),
     )
+    chosen = top_k(mean_weights(x, y, words), 1)
+    moved = x[[0, 0, 0, 1]] + torch.tensor([0, 5.0])
+    assert recentred(chosen, words, x, y, moved).bias.tolist() == pytest.approx([-5, 0], abs=1e-5)
 
 
 def test_the_linear_probe_equals_scikit_learn():

@@ -11,7 +11,8 @@ from attrlens.encoding.digests import file_digests
 from attrlens.encoding.encoder import Encoder
 from attrlens.errors import AttrlensError, AttrlensWarning, listed
 from attrlens.methods.pursuit import TRUTH, pursuit
-from attrlens.methods.selection import Selection, check_k, fit_probe, mean_weights, recentred, top_k
+from attrlens.methods.recentring import recentred
+from attrlens.methods.selection import Selection, check_k, fit_probe, mean_weights, top_k
 from attrlens.task import load_train
 
 METHODS = ("pursuit", "probe", "mean")
@@ -95,7 +96,9 @@ def select(
     words = encoder.texts(attributes)
     selection = choose(examples.vectors, examples.targets, words, method, k, truth, seed)
     if target is not None:
-        selection = recentred(selection, words, examples.vectors, encoder.images(target.paths))
+        selection = recentred(
+            selection, words, examples.vectors, examples.targets, encoder.images(target.paths)
+        )
     classifier = Classifier.of(selection, attributes, examples.classes, encoder.backbone)
     _warn_of_twins(classifier)
     seen = sorted(set(fingerprints(examples.images.paths)))

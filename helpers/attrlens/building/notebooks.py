@@ -18,7 +18,11 @@ from attrlens.lesson.parameters import assignments, check
 from attrlens.lesson.results import OUTPUT_VARIABLE
 from attrlens.paths import BOOK
 
-_ENCRYPTED = Config(KernelManager={"transport_encryption": "auto"})
+_KERNEL_OPTIONS = {
+    "config": Config(KernelManager={"transport_encryption": "auto"}),
+    # The kernel logs its own shutdown as an error. A cell's errors come back in the notebook.
+    "extra_arguments": ["--log-level=CRITICAL"],
+}
 _FOLDED = {"setup": "the imports", "solution": "the solution", "claims": "the test"}
 _DISPLAYS = (
     "plots.captioned(",
@@ -81,7 +85,7 @@ def execute(name: str, parameters: dict[str, object], results: Path) -> Notebook
     os.environ.update({OUTPUT_VARIABLE: str(results), "TQDM_DISABLE": "1"})
     try:
         return papermill.execute_notebook(
-            read(name), None, parameters, progress_bar=False, config=_ENCRYPTED
+            read(name), None, parameters, progress_bar=False, **_KERNEL_OPTIONS
         )
     except papermill.PapermillExecutionError as error:
         where = (

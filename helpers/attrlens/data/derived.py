@@ -15,10 +15,10 @@ from PIL import Image, ImageColor
 
 from attrlens.data.decode import decode, square
 from attrlens.data.imageset import ImageSet
-from attrlens.data.manifests import CORNERS
+from attrlens.data.manifests import CORNERS, read_index
 from attrlens.encoding.digests import digest, file_digests
 from attrlens.files import replacing
-from attrlens.paths import cache_dir
+from attrlens.paths import MANIFESTS, cache_dir
 
 HUES = {"red": 0, "orange": 28, "yellow": 52, "green": 110, "blue": 220, "purple": 280}  # degrees
 COLOURS = ("red", "green", "blue", "yellow", "purple", "orange", "black", "white")
@@ -74,15 +74,9 @@ def painted(images: ImageSet, colour: str) -> ImageSet:
     return _derive(images, colour, _paint, [HUES[colour]] * len(images))
 
 
-def natural_colour(images: ImageSet) -> str:
-    """The one of ``HUES`` that is nearest to most of the colour in the middle of these images."""
-    votes = np.zeros(len(HUES))
-    for path in images.paths:
-        middle = np.asarray(square(decode(path, 48), 48).convert("HSV"), dtype=float)[12:36, 12:36]
-        hue, saturation, value = middle.reshape(-1, 3).T
-        distance = abs((hue[:, None] * 360 / 255 - list(HUES.values()) + 180) % 360 - 180)
-        votes += np.bincount(distance.argmin(1), saturation * value, len(HUES))
-    return list(HUES)[votes.argmax()]
+def usual_colours() -> pd.DataFrame:
+    """By class name, produce's usual ``colour`` and the nearest ``hue`` of ``HUES``. Model-labelled."""
+    return read_index(MANIFESTS / "labels" / "colours.csv").set_index("name")
 
 
 def _texture(pattern: str, foreground: str, background: str) -> Image.Image:

@@ -26,7 +26,8 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         return [e for e in entries if not e.name.startswith(".") and e.name not in _SYSTEM]
 
 
-def _looks_like_image(path: str) -> bool:
+def looks_like_image(path: str) -> bool:
+    """Whether a file starts as an image does, whatever its name."""
     from attrlens.data.decode import DAMAGED, open_header
 
     try:
@@ -47,7 +48,7 @@ def _walk(folder: str, above: tuple[str, ...], skipped: list[str]) -> Iterator[s
         elif name.endswith(IMAGE_SUFFIXES):
             yield entry.path
         elif not name.endswith(_NOTES):
-            if entry.is_file() and _looks_like_image(entry.path):
+            if entry.is_file() and looks_like_image(entry.path):
                 yield entry.path
             else:
                 skipped.append(entry.path)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from attrlens.data.folders import IMAGE_SUFFIXES, read_csv, read_folder
+from attrlens.data.folders import IMAGE_SUFFIXES, looks_like_image, read_csv, read_folder
 from attrlens.data.imageset import ImageSet
 from attrlens.data.manifests import manifests, read_split, splits
 from attrlens.data.names import imagenet_subset
@@ -27,7 +27,9 @@ def load_images(source: Source) -> ImageSet:
     if name and path.exists():
         if path.is_dir():
             return _with_subset(read_folder(path, name))
-        if name.lower().endswith(IMAGE_SUFFIXES):
+        if name.lower().endswith(IMAGE_SUFFIXES) or (
+            path.is_file() and looks_like_image(str(path))
+        ):
             return ImageSet.of(name, pd.DataFrame({"path": [os.path.abspath(path)]}))
         return _with_subset(read_csv(path, name))
     if dataset in manifests():

@@ -127,13 +127,3 @@ def scatter(images: Tensor, centres: Tensor, targets: Tensor | None = None) -> T
         offsets = images[start : start + ROWS].to(centres.device) - own
         total += offsets.T @ offsets
     return total
-
-
-def recentred(selection: Selection, words: Tensor, source: Tensor, target: Tensor) -> Selection:
-    """Move the biases so that the ``target`` images' mean scores as the ``source`` images' did.
-
-    It needs no labels, but assumes that the target holds a broad mix of the classes.
-    """
-    move = (target.mean(0) - source.mean(0)).to(words.device)
-    bias = selection.bias - selection.scorer(words).matrix @ move
-    return Selection(selection.index, selection.weight, bias)

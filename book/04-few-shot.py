@@ -330,7 +330,19 @@ lesson.verdicts()
 # %% [markdown]
 # ## What to take away
 #
-# @TAKE04@
+# A few-shot method has to beat a *good* zero-shot classifier, with its knobs set honestly. That
+# is harder than it looks in most tables.
+#
+# In the recorded classroom run:
+#
+# - The paper's selection does beat a fully trained CoOp at one shot. But it never clearly beats
+#   the seven-template zero-shot classifier, which uses no shots at all.
+# - WiSE-FT is the strongest peer, and trains in a fraction of a second.
+# - Name + 10 weighted words keeps improving with the shots, to three points above zero-shot. It
+#   stays within a point of the best peer at every shot count, though the intervals are wider than
+#   that.
+# - Selection is about ten times quicker than our CoOp, not a thousand, because our CoOp reuses
+#   its image embeddings and its prompts' shared prefix.
 #
 # **Limits.** Every method works on one embedding per image, with no augmentation, which the
 # published CoOp, Tip-Adapter and GDA all use. Tip-Adapter's one-shot setting is its published

@@ -358,11 +358,27 @@ lesson.verdicts()
 # %% [markdown]
 # ## What to take away
 #
-# @TAKE11@
+# Accuracy and truth are different things, and need different measurements. Read a class's words
+# as *what separates these images*, not as a definition.
+#
+# In the recorded classroom run:
+#
+# - Five words chosen together score 73% on 100 ImageNet classes and 67% on birds, where the mean
+#   selector scores 46% and 21%.
+# - **Random strings reach 64% and 56%.** Most of that gain is the selector's, not the words'.
+# - Raters confirm 26% of pursuit's words, against 8% by chance. With the dial at 1 they confirm
+#   37%, and accuracy falls from 61% to 48%. Even then, most words are not true.
+# - Pursuit is less stable than the mean selector: two samples agree on a third of its words,
+#   against two thirds.
+# - Little rests on near-names: removing every WordNet relative costs about three points at most.
+# - A dictionary adds three to nine points. But five times as many random strings gain about as
+#   much, so that too is mostly the power of choice.
+# - Recentring did not help on the sketches, which cover fewer than half of the classes.
 #
 # **Limits.** Pursuit's constants were chosen by cross-validation on the classroom's train splits.
 # The form of the dial was chosen with CUB's ratings in view, so its truth figures are a little
-# hopeful. Truth is measured on birds alone, and "half of the raters" is a strict test. Removing
+# hopeful. The sketches also informed the design of recentring.
+# Truth is measured on birds alone, and "half of the raters" is a strict test. Removing
 # relatives also shrinks the pool, and misses near-names that WordNet does not link.
 #
 # ## Exercises

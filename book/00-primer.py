@@ -9,7 +9,8 @@
 # - compute a cosine score, and build a classifier from sentences;
 # - read the intervals and verdicts that close every chapter.
 #
-# **Run time** on two cores: @T00@ The first run also downloads CLIP's weights, about 400 MB.
+# **Run time** on two cores: about 30 seconds, and a few seconds once cached.
+# The first run also downloads CLIP's weights, about 400 MB.
 #
 # **Parameters:** `backbone` is the CLIP model. Every chapter also has a `profile`, which picks its
 # data, and a `seed` for its random draws. This page always uses the bundled images.

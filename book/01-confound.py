@@ -11,7 +11,8 @@
 # - use random words as a control.
 #
 # It reproduces the first rows of Table 1, and Figure 1, of Gare et al.
-# **Run time** on two cores: @T01@
+#
+# **Run time** on two cores: about 15 seconds (classroom: 2 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of descriptors that the first exercise keeps.
 

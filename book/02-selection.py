@@ -10,7 +10,8 @@
 # - tell the effect of selection from the effect of meaning, with a random-string control.
 #
 # It reproduces Table 1 and Figures 1 and 2 of Gare et al., and adds a control that they lack.
-# **Run time** on two cores: @T02@
+#
+# **Run time** on two cores: about 45 seconds (classroom: 11 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words that a class keeps.
 
@@ -180,9 +181,11 @@ for task in tasks:
     named.add(
         task.tests, prompt_scorer(encoder, own), words="descriptors", selector="none"
     )
-    for selector, weights in rankings(task.train, pool).items():
+    weights = rankings(task.train, pool)
+    for selector in settings.get("named_selectors", weights):
         for count in (5, 10, 100):
-            prompts = with_names(names, top_k(weights, count).words(pool.words))
+            chosen = top_k(weights[selector], count)
+            prompts = with_names(names, chosen.words(pool.words))
             named.add(
                 task.tests,
                 prompt_scorer(encoder, prompts),

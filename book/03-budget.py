@@ -9,7 +9,9 @@
 # - say what weighting the votes does, and why its exact form matters;
 # - check that a probe has converged before you trust its weights.
 #
-# It reproduces Tables 2 and 3 of Gare et al. **Run time** on two cores: @T03@
+# It reproduces Tables 2 and 3 of Gare et al.
+#
+# **Run time** on two cores: about 30 seconds (classroom: 2 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the readable budget that the uncapped classifier is compared with.
 
@@ -72,9 +74,16 @@ losses = pd.DataFrame(
 )
 plots.captioned(
     plots.curves(
-        lesson.keep("losses", losses), "step", "shots", "loss", "train loss", log=False
+        lesson.keep("losses", losses),
+        "step",
+        "shots",
+        "loss",
+        "train loss",
+        log=False,
+        log_y=True,
     ),
-    "The probe's train loss. A curve that ends above 0.1 met the profile's limit on steps.",
+    "The probe's train loss. A curve that ends above 0.1 met the profile's limit on steps. "
+    "At the paper's constant learning rate the loss can jump up and recover.",
     alt="Falling curves of train loss against optimiser steps, one per number of shots.",
 )
 
@@ -253,7 +262,9 @@ lesson.verdicts()
 #
 # **Limits.** "Uncapped" and the weighted vote are our readings of a short description, so a verdict
 # against them may be a verdict against the reading. A list of thousands of words is no explanation:
-# this chapter is about accuracy only.
+# this chapter is about accuracy only. A probe that meets the limit on steps has not converged, and
+# may even stop on one of the jumps in its loss. The starter's limit is low, so take its figures for
+# "the probe itself" as lower bounds.
 #
 # ## Exercises
 #

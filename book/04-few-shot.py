@@ -11,7 +11,8 @@
 # - read a paired gap, and say when a ranking is only noise.
 #
 # It reproduces Table 4 of Gare et al., adds two stronger peers, and adds our own way to use words.
-# **Run time** on two cores: @T04@
+#
+# **Run time** on two cores: about 40 seconds (classroom: 9 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words in our method. `long_coop` trains CoOp on its
 # published schedule, for one draw.
@@ -278,7 +279,7 @@ lesson.recorded(
 # ## The words
 #
 # Unlike a context vector, both word methods can be read. Ours are *corrections*: they say what the
-# name got wrong about these images, not what the class looks like.
+# name got wrong about these images, not what the class looks like, and many will seem odd.
 
 # %%
 chosen = {

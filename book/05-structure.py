@@ -10,7 +10,9 @@
 # - say why attribute scores cannot be read one at a time;
 # - explain why even random strings make a good basis for a probe.
 #
-# It reproduces Figure 3 and Table 7 of Gare et al. **Run time** on two cores: @T05@
+# It reproduces Figure 3 and Table 7 of Gare et al.
+#
+# **Run time** on two cores: about 15 seconds (classroom: 1 minute), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words per class in the third panel.
 

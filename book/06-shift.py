@@ -9,7 +9,9 @@
 # - avoid finding a shift where there is none;
 # - turn the rising words into prompt templates.
 #
-# It reproduces Figure 4 and Table 5 of Gare et al. **Run time** on two cores: @T06@
+# It reproduces Figure 4 and Table 5 of Gare et al.
+#
+# **Run time** on two cores: about 20 seconds (classroom: 2 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of rising words that become templates.
 

@@ -10,7 +10,8 @@
 # - edit a classifier made of words, and measure the edit against a sham.
 #
 # It reproduces Table 6, Figures 5 and 6, and Appendix C of Gare et al.
-# **Run time** on two cores: @T07@
+#
+# **Run time** on two cores: about 20 seconds (classroom: 1 minute), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words per class.
 

@@ -12,7 +12,8 @@
 #
 # It reproduces section 6.3 of Gare et al., which uses iNaturalist. The classroom profile uses 100
 # bird species in its place, and the starter uses animal emoji with model-written scientific names.
-# **Run time** on two cores: @T08@
+#
+# **Run time** on two cores: about 15 seconds (classroom: 1 minute), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words per class.
 

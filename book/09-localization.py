@@ -10,7 +10,8 @@
 # - describe a region in words.
 #
 # It reproduces Figure 7 of Gare et al., and turns its two pictures into a measurement.
-# **Run time** on two cores: @T09@
+#
+# **Run time** on two cores: about 15 seconds (classroom: 2 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words in a query. The paper's `backbone` is RN50x64.
 
@@ -75,22 +76,13 @@ lesson.source(FastResNet.patches, heatmaps)
 def queries_for(train: Examples) -> tuple[dict[str, Tensor], list[list[str]]]:
     pool = lesson.pool(settings["pool"], train.names)
     control = lesson.pool(random_strings(len(pool.words), seed))
-    chosen = [
-        top_k(mean_weights(train.vectors, train.targets, p.vectors), k)
-        for p in (pool, control)
-    ]
-    queries = {
-        "selected words": chosen[0].scorer(pool.vectors).matrix,
-        "class name": prompt_scorer(encoder, templated(train.names, "{}")).matrix,
-        "random strings": chosen[1].scorer(control.vectors).matrix,
-    }
-    queries["selected words, centred"] = queries["selected words"] - pool.vectors.mean(
-        0
-    )
-    queries["random strings, centred"] = queries[
-        "random strings"
-    ] - control.vectors.mean(0)
-    return dict(sorted(queries.items(), reverse=True)), chosen[0].words(pool.words)
+    queries, chosen = {}, {}
+    for name, own in {"selected words": pool, "random strings": control}.items():
+        chosen[name] = top_k(mean_weights(train.vectors, train.targets, own.vectors), k)
+        matrix = chosen[name].scorer(own.vectors).matrix
+        queries |= {f"{name}, centred": matrix - own.vectors.mean(0), name: matrix}
+    queries["class name"] = prompt_scorer(encoder, templated(train.names, "{}")).matrix
+    return queries, chosen["selected words"].words(pool.words)
 
 
 # %% [markdown]

@@ -12,7 +12,9 @@
 #
 # It reproduces the four parts of Wu and Maji's study. We worked from their text without its
 # tables, so we quote only the figures that the text gives, and state our own prompts and protocol.
-# **Run time** on two cores: @T10@ The first run downloads two more models, 1.2 GB in all.
+#
+# **Run time** on two cores: about 40 seconds (classroom: 2 minutes), and a few seconds once cached.
+# The first run downloads two more models, 1.2 GB in all.
 #
 # **Parameters:** `k` is the number of attributes in a bird's prompt. Part 1 always compares three
 # models, and the other parts use `backbone`.

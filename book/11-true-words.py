@@ -10,7 +10,9 @@
 # - measure truth apart from accuracy, and trade one for the other;
 # - run the three checks that any list of words deserves: random strings, stability and near-names.
 #
-# This chapter goes beyond the papers. **Run time** on two cores: @T11@
+# This chapter goes beyond the papers.
+#
+# **Run time** on two cores: about 40 seconds (classroom: 4 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words per class, and `truth` is the dial that we meet below.
 

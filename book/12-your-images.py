@@ -9,7 +9,8 @@
 # - check it on held-out images, beside its controls;
 # - explain one prediction, describe a shift, and edit and reload the classifier.
 #
-# **Run time** on two cores: @T12@ Your own images add about a minute for every 2,000.
+# **Run time** on two cores: about 15 seconds, and a few seconds once cached.
+# Your own images add about a minute for every 2,000.
 #
 # **Parameters:** `folder` holds one subfolder per class (a CSV or `dataset:split` works too), with
 # at least two images in each. `test_folder` is held-out images, if you have them; otherwise we

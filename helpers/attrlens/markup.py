@@ -42,7 +42,13 @@ def table(frame: pd.DataFrame, caption: str = "") -> Html:
 
     def cell(value: object) -> Html:
         if isinstance(value, float):
-            value = "" if pd.isna(value) else f"{value:.3g}" if abs(value) < 10 else f"{value:,.1f}"
+            value = (
+                ""
+                if pd.isna(value)
+                else f"{round(value, 3):.3g}"
+                if abs(value) < 10
+                else f"{value:,.1f}"
+            )
         return tag("td", value, style="text-align:left")
 
     head = tag("tr", *(tag("th", name, style="text-align:left") for name in frame.columns))

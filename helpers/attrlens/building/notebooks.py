@@ -26,6 +26,7 @@ _KERNEL_OPTIONS = {
 _FOLDED = {"setup": "the imports", "solution": "the solution", "claims": "the test"}
 _DISPLAYS = (
     "plots.captioned(",
+    "markup.figure(",
     *(f"lesson.{name}(" for name in ("table", "gallery", "published", "recorded", "source")),
 )
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -107,9 +108,10 @@ def for_students(name: str) -> NotebookNode:
     return notebook
 
 
-def _only_displays(source: str) -> bool:
-    """Whether a cell does nothing but draw a result, so that a reader needs only its output."""
-    return source.startswith(_DISPLAYS) and len(ast.parse(source).body) == 1
+def _without_display(source: str) -> str:
+    """A cell without a last statement that only draws a result: the page shows its output instead."""
+    lines, last = source.splitlines(), ast.parse(source).body[-1].lineno - 1
+    return "\n".join(lines[:last]).rstrip() if lines[last].startswith(_DISPLAYS) else source
 
 
 def for_page(name: str, executed: NotebookNode) -> NotebookNode:
@@ -123,8 +125,9 @@ def for_page(name: str, executed: NotebookNode) -> NotebookNode:
                 "code_prompt_hide": f"Hide {prompt}",
             }
     for cell in page.cells:
-        if cell.cell_type == "code" and cell.get("outputs") and _only_displays(cell.source):
-            cell.metadata["tags"] = ["remove-input"]
+        if cell.get("outputs") and not cell.metadata.get("tags"):
+            cell.source = _without_display(cell.source)
+            cell.metadata["tags"] = [] if cell.source else ["remove-input"]
     for cell in _tagged(page, "injected-parameters"):  # shown only if it changes something
         defaults = assignments(_tagged(page, "parameters")[0].source)
         if assignments(cell.source).items() <= defaults.items():

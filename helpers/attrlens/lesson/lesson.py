@@ -20,7 +20,7 @@ from attrlens.data.profiles import read_profile
 from attrlens.data.sources import load_images
 from attrlens.encoding.digests import digest, file_digests
 from attrlens.encoding.encoder import Encoder
-from attrlens.lesson import results
+from attrlens.lesson import results, tables
 from attrlens.lesson.claims import Claims, claims_table
 from attrlens.lesson.memo import Result, timed_fit
 from attrlens.lesson.parameters import check_injected
@@ -156,10 +156,7 @@ class Lesson:
     ) -> Html:
         """Save a result table, and show it and the recorded one, with ``across`` as the columns."""
         self.keep(name, table)
-        shown = [
-            markup.table(wide(part, across), run.capitalize())
-            for run, part in self._runs(name).items()
-        ]
+        shown = [tables.shown(run, part, across) for run, part in self._runs(name).items()]
         return markup.figure(tag("div", *shown), caption)
 
     def verdicts(self) -> Html:
@@ -198,7 +195,7 @@ class Lesson:
         content = (
             tag("p", "Not recorded.")
             if table is None
-            else markup.table(wide(table, across), RECORDED_RUN.capitalize())
+            else tables.shown(RECORDED_RUN, table, across)
         )
         return markup.figure(content, caption)
 
@@ -216,20 +213,4 @@ class Lesson:
         from pygments.lexers import PythonLexer
 
         code = "\n\n".join(textwrap.dedent(inspect.getsource(function)) for function in functions)
-        return Html(highlight(code, PythonLexer(), HtmlFormatter()))
-
-
-def wide(table: pd.DataFrame, across: str | None) -> pd.DataFrame:
-    """A tidy table for reading: each figure with its margin, and one key spread over the columns."""
-    if "low" not in table:
-        return table
-    value = table.columns[table.columns.get_loc("low") - 1]
-    keys = [key for key in table.columns[: table.columns.get_loc(value)] if key != across]
-    reach = (table["high"] - table["low"]) / 2
-    cells = table.assign(
-        **{value: [f"{v:.1f}\u00a0±{r:.1f}" for v, r in zip(table[value], reach, strict=True)]}
-    )
-    if across is None:
-        return cells[[*keys, value]]
-    spread = cells.pivot_table(value, keys, across, aggfunc="first", sort=False).fillna("")
-    return spread.reset_index()
+        return Html(highlight(code, PythonLexer(), HtmlFormatter(cssclass="highlight source")))

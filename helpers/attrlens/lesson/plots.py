@@ -18,8 +18,13 @@ ACCURACY = "top-1 accuracy (%)"
 # With a value and the two ends of its interval as three rows, these draw exactly that interval.
 _INTERVAL: dict[str, Any] = {"estimator": "median", "errorbar": ("pi", 100)}
 
+# Okabe and Ito's colours, with grey for their yellow, which is faint on white.
+_PALETTE = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000", "#999999"]
+
 sns.set_theme(
-    style="whitegrid", palette="colorblind", rc={"text.parse_math": False, "axes.titlesize": 11}
+    style="whitegrid",
+    palette=_PALETTE,
+    rc={"text.parse_math": False, "lines.linewidth": 2, "axes.titlesize": 11},
 )
 
 
@@ -34,11 +39,12 @@ def _finish(grid: sns.FacetGrid, x: str, y: str) -> Figure:
     grid.set_titles("{col_name}").set_axis_labels(x, y)
     for axes in grid.axes.flat:
         axes.tick_params(labelbottom=True)
-    grid.figure.tight_layout()
+    grid.figure.set_figwidth(7.6)  # takes back the room that seaborn left for a legend at the side
     if grid.legend is not None:
         sns.move_legend(
             grid, "upper center", bbox_to_anchor=(0.5, 0), ncols=min(3, len(grid.legend.texts))
         )
+    grid.figure.tight_layout()
     return grid.figure
 
 
@@ -73,6 +79,7 @@ def curves(
     x_label: str = "",
     log: bool = True,
     bands: bool = True,
+    log_y: bool = False,
 ) -> Figure:
     """Lines with their intervals, in a panel for each data set and run."""
     long = _long(table if bands else table.drop(columns=["low", "high"]), y)
@@ -82,6 +89,9 @@ def curves(
         kind="line", height=3.4, aspect=7.6 / wrap / 3.4, facet_kws={"sharey": False},
         err_kws={"alpha": 0.08, "linewidth": 0}, **_INTERVAL,
     )  # fmt: skip
+    if log_y:
+        for axes in grid.set(yscale="log").axes.flat:
+            axes.yaxis.set_major_formatter("{x:g}")
     if log:
         grid.set(xscale="log")
         for axes in grid.axes.flat:

@@ -90,11 +90,11 @@ def classify(model: Classifier | PathLike, images: Source, precision: str = "exa
     encoder, names = Encoder(model.backbone, precision), model.names
     truth = _true_labels(images, names)
     scorer, allowed = model.scorer(encoder), among(images, names)
-    parts = [
-        limited(scorer(rows), allowed).topk(min(2, len(names)))
-        for rows in encoder.images(images.paths).split(ROWS)
-    ]
-    scores, numbers = (torch.cat(column).cpu().numpy() for column in zip(*parts, strict=True))
+    vectors, shape = encoder.images(images.paths), (len(images), min(2, len(names)))
+    scores, numbers = np.empty(shape, np.float32), np.empty(shape, int)
+    for start in range(0, len(vectors), ROWS):
+        rows = slice(start, start + ROWS)
+        scores[rows], numbers[rows] = limited(scorer(vectors[rows]), allowed).cpu().topk(shape[1])
     table = pd.DataFrame({"path": images.paths, "predicted": np.array(list(names))[numbers[:, 0]]})
     table["name"] = table["predicted"].map(names)
     table["score"], table["margin"] = scores[:, 0], scores[:, 0] - scores[:, -1]

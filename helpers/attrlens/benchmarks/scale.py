@@ -2,9 +2,10 @@
 
 import math
 import multiprocessing
-import sys
+import re
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import torch
 import torch.nn.functional as F
@@ -39,9 +40,14 @@ def pursuit_fits(inputs: Inputs) -> Iterator[Row]:
         yield Row(f"pursuit, {classes:,} classes, 16 shots, 9,000 words", seconds)
 
 
-def _at_size(count: int) -> list[Row]:
-    import resource
+def _peak_gigabytes() -> float:
+    """This process's highest resident memory, on Linux. ``getrusage`` would count its parent's."""
+    status = Path("/proc/self/status")
+    found = re.findall(r"VmHWM:\s*(\d+)", status.read_text() if status.exists() else "")
+    return int(found[0]) * 1024 / 1e9 if found else math.nan
 
+
+def _at_size(count: int) -> list[Row]:
     images, targets, words = synthetic(count, 1000, 14_000)
     selection, selecting = timed(lambda: top_k(mean_weights(images, targets, words)))
     epoch = math.ceil(count / PROBE_BATCH)
@@ -54,15 +60,12 @@ def _at_size(count: int) -> list[Row]:
         ],
         "evaluation": timed(evaluate, selection.scorer(words), images, targets)[1],
     }
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e9 if sys.platform == "darwin" else 1e6
-    )
     scaled = f"; scaled up from {len(probe.losses)} steps" * (len(probe.losses) < epoch)
     return [
         Row(
             f"{work}, {count:,} images",
             time,
-            note=f"all four peak at {peak:.1f} GB" + scaled * ("probe" in work),
+            note=f"all four peak at {_peak_gigabytes():.1f} GB" + scaled * ("probe" in work),
         )
         for work, time in seconds.items()
     ]

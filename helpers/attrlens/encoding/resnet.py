@@ -22,7 +22,7 @@ class _Conv:
             conv.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
         )
         self.weight = weight.to(like).contiguous(memory_format=torch.channels_last)
-        self.bias, self.relu = bias.to(like), relu
+        self.exact_bias, self.bias, self.relu = bias, bias.to(like), relu
         self.geometry: tuple[Any, ...] = (conv.padding, conv.stride, conv.dilation, conv.groups)
         self.fused = like.is_cpu and has_onednn()
         self.packed: Tensor | None = None
@@ -47,6 +47,9 @@ class _Block:
         self.pool = stock.avgpool
         down = stock.downsample
         self.down = None if down is None else _Conv(down[1], down[2], like, relu=False)
+        if self.down is not None:  # the two biases are added, so one can undo the other's rounding
+            lost = self.down.exact_bias - self.down.bias
+            self.convs[2].bias = (self.convs[2].exact_bias + lost).to(like)
 
     def __call__(self, x: Tensor) -> Tensor:
         first, second, third = self.convs

@@ -68,8 +68,9 @@ def evaluate(
     top: int = 1,
 ) -> Tensor:
     """Each image's :func:`credit`. Its mean is the accuracy."""
-    parts = []
-    for rows, truth in zip(images.split(ROWS), targets.split(ROWS), strict=True):
+    # Filled in place: small results kept between large scratch matrices would fragment the heap.
+    marks = torch.empty(len(images))
+    for rows, truth, own in zip(*(t.split(ROWS) for t in (images, targets, marks)), strict=True):
         scores = limited(scorer(rows), among)
-        parts.append(credit(scores, truth.to(scores.device), top).cpu())
-    return torch.cat(parts)
+        own.copy_(credit(scores, truth.to(scores.device), top))
+    return marks

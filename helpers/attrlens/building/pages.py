@@ -89,7 +89,8 @@ def speeds() -> Html:
         table = pd.read_csv(path)
         caption = f"Recorded on {table['hardware'].iloc[0]}"
         table["agreement"] = table["agreement"].map("{:.5f}".format, na_action="ignore")
-        parts.append(markup.table(table.drop(columns="hardware"), caption))
+        table = table.drop(columns="hardware").rename(columns={"peer_seconds": "its seconds"})
+        parts.append(markup.table(table, caption))
     return tag("div", *parts)
 
 

@@ -23,8 +23,19 @@ launch_buttons:
   binderhub_url: ""
 
 sphinx:
-  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon]
   config:
+    # Only what the book uses. Jupyter Book's own list adds Thebe, whose script fails on every page.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx_book_theme
+      - sphinx_comments  # adds nothing, but Jupyter Book always configures it
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_external_toc
+      - sphinxcontrib.bibtex
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
     language: en
     mathjax_path: mathjax/tex-svg.js  # MathJax 3.2.2, bundled so that the site works offline
     mathjax3_config:

@@ -4,10 +4,12 @@ import shutil
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
+import nbformat
 import pytest
 import yaml
 from playwright.sync_api import sync_playwright
 
+from attrlens.building.notebooks import chapter_names
 from attrlens.paths import BOOK, ROOT
 
 pytestmark = pytest.mark.site
@@ -77,6 +79,14 @@ def test_links(name, visit):
         assert not link.fragment or f'id="{unquote(link.fragment)}"' in target.read_text("utf-8"), (
             link
         )
+
+
+@pytest.mark.parametrize("name", chapter_names())
+def test_every_result_of_a_notebook_reaches_its_page(name, visit):
+    notebook = nbformat.read(SITE.parent / "notebooks" / f"{name}.ipynb", as_version=4)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    results = sum("text/html" in output.get("data", {}) for output in outputs)
+    assert visit(name).locator(".output.text_html").count() == results > 0
 
 
 @pytest.mark.parametrize("picker", ["classes", "images"])

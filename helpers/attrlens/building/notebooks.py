@@ -126,8 +126,10 @@ def for_page(name: str, executed: NotebookNode) -> NotebookNode:
             }
     for cell in page.cells:
         if cell.get("outputs") and not cell.metadata.get("tags"):
-            cell.source = _without_display(cell.source)
-            cell.metadata["tags"] = [] if cell.source else ["remove-input"]
+            if rest := _without_display(cell.source):
+                cell.source = rest
+            else:  # a cell with no source at all would lose its output too
+                cell.metadata["tags"] = ["remove-input"]
     for cell in _tagged(page, "injected-parameters"):  # shown only if it changes something
         defaults = assignments(_tagged(page, "parameters")[0].source)
         if assignments(cell.source).items() <= defaults.items():

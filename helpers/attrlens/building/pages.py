@@ -90,7 +90,9 @@ def speeds() -> Html:
         caption = f"Recorded on {table['hardware'].iloc[0]}"
         table["agreement"] = table["agreement"].map("{:.5f}".format, na_action="ignore")
         table = table.drop(columns="hardware").rename(columns={"peer_seconds": "its seconds"})
-        parts.append(markup.table(table, caption))
+        alone = table["peer"].isna()
+        parts.append(markup.table(table[~alone], f"{caption}: beside a peer"))
+        parts.append(markup.table(table.loc[alone, ["work", "seconds", "note"]], "On its own"))
     return tag("div", *parts)
 
 

@@ -2,7 +2,7 @@ title: Attributes from Images
 author: the Attributes from Images contributors
 copyright: "2027"
 only_build_toc_files: true
-exclude_patterns: [downloads, generated, results, _static]
+exclude_patterns: [downloads, generated, results, _static, _vendor]
 
 # `attrlens book` runs the chapters with papermill. Jupyter Book only renders them, because its own
 # cache would keep old figures after a helper or the data changed.
@@ -37,7 +37,9 @@ sphinx:
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
     language: en
-    mathjax_path: mathjax/tex-svg.js  # MathJax 3.2.2, bundled so that the site works offline
+    html_extra_path: [_vendor]  # Jupyter Book would load a script in a static path a second time
+    html_context: { default_mode: auto }
+    mathjax_path: ../mathjax/tex-svg.js  # MathJax 3.2.2, bundled so that the site works offline
     mathjax3_config:
       options: { enableMenu: false }
     myst_heading_anchors: 2

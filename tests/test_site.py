@@ -63,7 +63,9 @@ def test_page(name, width, visit):
     assert not page.locator("[data-mjx-error], .output.stderr, .output.traceback").count()
     prose = " ".join(page.locator("article section > p").all_inner_texts())
     assert "$" not in prose and "not run in this build" not in prose
-    assert "tensor(" not in " ".join(page.locator(".cell_output").all_inner_texts())
+    assert "tensor(" not in " ".join(
+        page.locator(".output.stream, .output.text_plain").all_inner_texts()
+    )
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -112,7 +112,7 @@ for train_name, test_name in settings["boxes"]:
     )
     train, test = train.only(test.names), test.only(train.classes)
     lesson.note_data(test_name, test.paths)
-    (queries, words), paths = queries_for(train), list(dict.fromkeys(test.paths))
+    (queries, words), paths = queries_for(train), test.files
     patches, rounds = dict(zip(paths, encoder.patches(paths), strict=True)), []
     for (path, label), rows in test.table.groupby(["path", "label"]):
         maps = {

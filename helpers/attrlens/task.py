@@ -144,8 +144,8 @@ def load_train(
 def load_test(source: Source, encoder: Encoder, train: Examples) -> Examples:
     """Embed a test set for ``train``'s classes. A copy of a train image is reported and left out."""
     images = load_images(source)
-    test = Examples(images, torch.empty(0), targets_of(images, train.classes), train.classes)
-    test = replace(test, vectors=encoder.images(images.paths))
+    targets = targets_of(images, train.classes)  # an unknown class is refused before any embedding
+    test = Examples(images, encoder.images(images.paths), targets, train.classes)
     seen = set(file_digests(train.images.paths))
     leaked = np.array([key in seen for key in file_digests(images.paths)])
     if leaked.all():

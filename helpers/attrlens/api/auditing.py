@@ -98,10 +98,11 @@ def audit(
         ("descriptors alone", own),
     ]
     for draw in range(seed, seed + DRAWS):
+        moved = shuffled_between(own, draw)
         prompts += [
             ("name + random words", with_names(names, random_words(own, draw))),
-            ("name + shuffled descriptors", with_names(names, shuffled_between(own, draw))),
-            ("shuffled descriptors alone", shuffled_between(own, draw)),
+            ("name + shuffled descriptors", with_names(names, moved)),
+            ("shuffled descriptors alone", moved),
         ]
     scorers = [(name, prompt_scorer(encoder, texts)) for name, texts in prompts]
     examples = Examples(images, encoder.images(images.paths), targets_of(images, classes), classes)

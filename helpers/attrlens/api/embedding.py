@@ -10,10 +10,6 @@ from attrlens.data.sources import Source, load_images
 from attrlens.encoding.encoder import Encoder
 
 
-def _paths(images: Source) -> list[str]:
-    return list(dict.fromkeys(load_images(images).paths))  # a set with boxes repeats its images
-
-
 def embed(images: Source, backbone: str = "RN50", precision: str = "exact") -> np.ndarray:
     """One unit-length float32 row per image, in sorted path order.
 
@@ -22,7 +18,7 @@ def embed(images: Source, backbone: str = "RN50", precision: str = "exact") -> n
         backbone: the CLIP model.
         precision: ``exact`` or ``fast``.
     """
-    return Encoder(backbone, precision).images(_paths(images)).numpy()
+    return Encoder(backbone, precision).images(load_images(images).files).numpy()
 
 
 def embed_share(images: Source, backbone: str, precision: str, wait: bool) -> tuple[int, int]:
@@ -31,7 +27,7 @@ def embed_share(images: Source, backbone: str, precision: str, wait: bool) -> tu
     With ``wait``, return only when every process has finished. Returns its rank and its count.
     """
     rank, size = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
-    share = _paths(images)[rank::size]
+    share = load_images(images).files[rank::size]
     Encoder(backbone, precision).cache_images(share)
     if wait and size > 1:
         torch.distributed.init_process_group("gloo", timeout=datetime.timedelta(days=1))

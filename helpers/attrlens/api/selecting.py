@@ -10,7 +10,7 @@ from attrlens.data.sources import Source, load_images
 from attrlens.encoding.digests import file_digests
 from attrlens.encoding.encoder import Encoder
 from attrlens.errors import AttrlensError, AttrlensWarning, listed
-from attrlens.methods.pursuit import TRUTH, pursuit
+from attrlens.methods.pursuit import TRUTH, check_truth, pursuit
 from attrlens.methods.recentring import recentred
 from attrlens.methods.selection import Selection, check_k, fit_probe, mean_weights, top_k
 from attrlens.task import load_train
@@ -82,8 +82,7 @@ def select(
     """
     if method not in METHODS:
         raise AttrlensError(f"method is one of {', '.join(METHODS)}, not {method!r}.")
-    if not 0 <= truth <= 1:
-        raise AttrlensError(f"truth is between 0 and 1, not {truth}.")
+    check_truth(truth)
     if truth != TRUTH and method != "pursuit":
         raise AttrlensError(
             f"truth is the pursuit selector's dial. The {method} selector has none."

@@ -30,6 +30,6 @@ def shift(
         ``high``), and ``significant``, which allows for the number of attributes tested.
     """
     encoder, attributes = Encoder(backbone, precision), load_pool(pool)
-    sets = [list(dict.fromkeys(load_images(source).paths)) for source in (before, after)]
+    sets = [load_images(source).files for source in (before, after)]
     old, new = map(encoder.images, sets)
     return attribute_shift(old, new, encoder.texts(attributes), attributes)

@@ -34,7 +34,7 @@ def measure(rows: list[str], images: str = "emoji", small: bool = False) -> pd.D
         raise AttrlensError(
             f"Unknown benchmark {listed(unknown)}. There are: all, {', '.join(known)}."
         )
-    inputs = Inputs(list(dict.fromkeys(load_images(images).paths)), small)
+    inputs = Inputs(load_images(images).files, small)
     table = pd.DataFrame(row._asdict() for name in names for row in known[name](inputs))
     table.insert(4, "ratio", table["peer_seconds"] / table["seconds"])
     return table.assign(hardware=hardware())

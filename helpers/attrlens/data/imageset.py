@@ -49,6 +49,11 @@ class ImageSet:
         return self.table["path"].tolist()
 
     @property
+    def files(self) -> list[str]:
+        """Each file once: a set with boxes repeats its images."""
+        return list(dict.fromkeys(self.paths))
+
+    @property
     def labels(self) -> list[str]:
         """Each row's label. It is an error to ask for them unless every row has one."""
         bare = self.table["path"][self.table["label"] == ""] if self.names else self.table["path"]

@@ -24,6 +24,12 @@ SWEEPS = 2  # times that every word is revisited
 MAX_K = 100
 
 
+def check_truth(truth: float) -> None:
+    """Refuse a setting that is off the dial."""
+    if not 0 <= truth <= 1:
+        raise AttrlensError(f"truth is between 0 and 1, not {truth}.")
+
+
 def presence(model: Gaussians, words: Tensor) -> Tensor:
     """How far each word stands out in each class: both are taken relative to their average."""
     return linear(model.means, F.normalize(words - words.mean(0), dim=1))
@@ -94,8 +100,7 @@ def pursuit(
     check_k(k, len(words))
     if k > MAX_K:
         raise AttrlensError(f"pursuit chooses at most {MAX_K} words a class, not {k}.")
-    if not 0 <= truth <= 1:
-        raise AttrlensError(f"truth is between 0 and 1, not {truth}.")
+    check_truth(truth)
     model = fit_gaussians(images, targets, words.device)
     classes = len(model.means)
 

@@ -2,12 +2,12 @@ import os
 import shutil
 
 import pytest
-import torch
 from hypothesis import settings
 
 from attrlens.cli import main
 from attrlens.encoding.encoder import Encoder
 from attrlens.paths import STARTER, data_dir
+from attrlens.tensors import default_device
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -31,8 +31,8 @@ WORDS = [
 def pytest_runtest_setup(item):
     if item.get_closest_marker("pack") and not (data_dir() / "imagenet-100" / "index.csv").exists():
         pytest.skip("ATTRLENS_DATA does not hold the classroom pack")
-    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
-        pytest.skip("no CUDA device")
+    if item.get_closest_marker("cuda") and default_device().type == "cpu":
+        pytest.skip("no GPU")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -16,11 +16,11 @@ from attrlens import AttrlensError, Encoder
 from attrlens.benchmarks import encoding as stock
 from attrlens.benchmarks.timing import Inputs
 from attrlens.data.pools import load_pool
-from attrlens.encoding import backbones, resnet, text
+from attrlens.encoding import backbones, convolutions, resnet, text
 from attrlens.encoding.coop import fit_coop
+from attrlens.paths import STARTER
 from attrlens.prompts import named
 from attrlens.task import load_train
-from attrlens.tensors import linear
 
 
 def cosines(a, b):
@@ -43,19 +43,32 @@ def test_images_equal_stock(backbone, photos, empty_cache):
 
 
 def test_the_unfused_path_equals_stock(photos, empty_cache, monkeypatch):
-    monkeypatch.setattr(resnet, "has_onednn", lambda: False)
+    monkeypatch.setattr(convolutions, "has_onednn", lambda: False)
     encoder = Encoder()
     assert (
         cosines(encoder.images(photos[:3]), stock.stock_images(encoder, photos[:3])).min() > 0.9999
     )
 
 
-def test_fast_precision_stays_close(encoder, photos):
-    assert cosines(Encoder(precision="fast").images(photos), encoder.images(photos)).mean() > 0.998
+@pytest.mark.parametrize("pattern", ["emoji/photo", "emoji/test", "emoji/line", "patterns/test"])
+def test_fast_precision_stays_close_on_photos_and_drawings(pattern, encoder):
+    paths = sorted(map(str, (STARTER / pattern).glob("*/*")))
+    paths = paths[:: len(paths) // 24]
+    assert cosines(Encoder(precision="fast").images(paths), encoder.images(paths)).mean() > 0.998
+
+
+def test_fast_heatmaps_stay_close(encoder, photos):
+    fast, exact = (e.patches(photos[:3]).flatten(1) for e in (Encoder(precision="fast"), encoder))
+    assert cosines(fast, exact).mean() > 0.998
 
 
 def test_fast_is_exact_on_a_cpu_without_bfloat16(monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
+    assert Encoder(precision="fast", device="cpu").dtype == torch.float32
+
+
+def test_fast_is_exact_when_onednn_is_told_not_to_use_bfloat16(monkeypatch):
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX512_CORE")
     assert Encoder(precision="fast", device="cpu").dtype == torch.float32
 
 
@@ -90,11 +103,13 @@ def test_a_long_prompt_is_quoted_and_never_cut(encoder):
         encoder.texts(["stripe " * 76])
 
 
-def test_batch_size_and_order_do_not_matter(encoder, photos, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("precision", "rounding"), [("exact", 1e-5), ("fast", 5e-3)])
+def test_batch_size_and_order_do_not_matter(precision, rounding, photos, tmp_path, monkeypatch):
+    encoder = Encoder(precision=precision)
     together = encoder.images(photos[:9])
     monkeypatch.setenv("ATTRLENS_CACHE", str(tmp_path))
     apart = torch.cat([encoder.images([path]) for path in reversed(photos[:9])]).flip(0)
-    assert torch.allclose(together, apart, atol=1e-5)
+    assert torch.allclose(together, apart, atol=rounding)
 
 
 def test_patches_are_the_projections_of_the_stock_feature_map(encoder):
@@ -129,13 +144,6 @@ def test_coop_learns(encoder, make_folder):
     fits = [fit_coop(encoder, names, train.vectors, train.targets, steps) for steps in (1, 15)]
     early, late = (F.cross_entropy(fit(train.vectors).cpu(), train.targets) for fit in fits)
     assert late < early / 2
-
-
-def test_linear_equals_the_plain_product():
-    x, w, b = torch.randn(3, 200, 256, requires_grad=True), torch.randn(300, 256), torch.randn(300)
-    ours, plain = linear(x, w, b), F.linear(x, w, b)
-    assert torch.allclose(ours, plain, atol=1e-3)
-    assert torch.allclose(*(torch.autograd.grad(y.sum(), x)[0] for y in (ours, plain)), atol=1e-3)
 
 
 @pytest.mark.parametrize("spelling", ["ViT-B/32", "vit-b-32", "ViT-B-32-quickgelu:openai"])

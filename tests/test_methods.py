@@ -61,6 +61,7 @@ def test_mean_selection_equals_the_plain_loop(seed, k):
 @pytest.mark.parametrize("kept", [0, 2**27])
 def test_the_probe_equals_a_plain_adamw_loop(kept, monkeypatch):
     monkeypatch.setattr(selection, "_KEPT_FEATURES", kept)
+    monkeypatch.setattr(selection, "_CLASSES_AT_ONCE", 3)
     x, y, words = problem(0)
     y[0] = 1  # with equal classes the first gradient of the bias is rounding noise
     layer = torch.nn.Linear(30, 4)
@@ -75,6 +76,22 @@ def test_the_probe_equals_a_plain_adamw_loop(kept, monkeypatch):
         layer(attribute_scores(x, words)),
         atol=1e-3,
     )
+
+
+def test_a_probe_that_ends_in_a_spike_returns_its_best_stretch(monkeypatch):
+    x, y, words = problem(0, noise=3)
+    calm, step = fit_probe(x, y, words, steps=40), torch.optim.AdamW.step
+
+    def upset(optimiser):
+        step(optimiser)
+        if next(counter) == 45:
+            optimiser.param_groups[0]["params"][0].neg_()
+
+    counter = itertools.count()
+    monkeypatch.setattr(torch.optim.AdamW, "step", upset)
+    spiked = fit_probe(x, y, words, steps=60)
+    assert spiked.losses[40:].mean() > spiked.losses[20:40].mean()
+    assert torch.equal(spiked.weights, calm.weights)
 
 
 def test_the_probe_stops_once_converged():

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -30,18 +31,46 @@ def has_onednn() -> bool:
     return vectorised and torch.backends.mkldnn.is_available()
 
 
+def has_bfloat16() -> bool:
+    """Whether oneDNN computes natively in bfloat16 here. Every such CPU has exact byte products too."""
+    cpu = torch.cpu.get_capabilities()
+    limit = os.environ.get("ONEDNN_MAX_CPU_ISA", os.environ.get("DNNL_MAX_CPU_ISA", ""))
+    allowed = not re.fullmatch("SSE41|AVX|AVX2.*|AVX512_CORE|AVX512_CORE_VNNI", limit.upper())
+    return has_onednn() and allowed and bool(cpu.get("avx512_bf16") or cpu.get("amx_bf16"))
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    """oneDNN's matrix product, with the gradient that torch does not give it."""
+
+    @staticmethod
+    def forward(ctx: Any, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(input, weight)
+        # It reads a matrix by rows or by columns, but crawls over any other layout.
+        weight = weight if weight.T.is_contiguous() else weight.contiguous()
+        bias = None if bias is None else bias.contiguous()
+        return torch.ops.mkldnn._linear_pointwise(input.contiguous(), weight, bias, "none", [], "")
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (input, weight), wanted = ctx.saved_tensors, ctx.needs_input_grad
+        rows = grad.reshape(-1, len(weight))
+        return (
+            linear(grad, weight.T) if wanted[0] else None,
+            linear(rows.T, input.reshape(len(rows), -1).T) if wanted[1] else None,
+            rows.sum(0) if wanted[2] else None,
+        )
+
+
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """``input @ weight.T + bias``.
 
-    Torch gives a float32 product on the CPU to MKL, which runs at half speed on AMD. The same
-    product as a 1 x 1 convolution goes to oneDNN, which is at full speed on both makers' chips.
+    Torch gives a float32 product on the CPU to MKL, which runs at half speed on AMD. oneDNN is at
+    full speed on both makers' chips.
     """
     on_cpu = input.is_cpu and input.dtype == torch.float32 and has_onednn()
-    if not on_cpu or input.numel() * len(weight) < 2**24:
+    if not on_cpu or torch.is_autocast_enabled("cpu") or input.numel() * len(weight) < 2**24:
         return F.linear(input, weight, bias)
-    cells = input.reshape(1, 1, -1, input.shape[-1]).contiguous().permute(0, 3, 1, 2)
-    product = F.conv2d(cells, weight[:, :, None, None], bias)
-    return product.permute(0, 2, 3, 1).reshape(*input.shape[:-1], -1)
+    return _OneDnnLinear.apply(input, weight, bias)
 
 
 class FastLinear(TorchFunctionMode):

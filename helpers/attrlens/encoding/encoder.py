@@ -14,9 +14,11 @@ from attrlens.encoding.progress import progress
 from attrlens.encoding.store import Store
 from attrlens.encoding.text import can_pack, encode_packed, pack, tokenize
 from attrlens.errors import AttrlensError
-from attrlens.tensors import default_device, has_onednn
+from attrlens.tensors import default_device, has_bfloat16
 
 PREPROCESSING = 1  # part of every cache key: raise it when a change moves the embeddings
+# Part of an image's cache key: rename one when a change moves its embeddings alone.
+_PRECISIONS = {torch.float32: "float32", torch.float16: "float16", torch.bfloat16: "mixed"}
 MAX_TEXT_CHARACTERS = 2000
 
 
@@ -24,9 +26,7 @@ def reduced_dtype(device: torch.device) -> torch.dtype:
     """The 16-bit type that is quick on this device, or float32 if there is none."""
     if device.type != "cpu":
         return torch.float16
-    cpu = torch.cpu.get_capabilities()
-    native = has_onednn() and (cpu.get("avx512_bf16") or cpu.get("amx_bf16"))
-    return torch.bfloat16 if native else torch.float32  # emulated bfloat16 would be slower
+    return torch.bfloat16 if has_bfloat16() else torch.float32  # emulating it would be slower
 
 
 class Encoder:
@@ -35,7 +35,7 @@ class Encoder:
     Args:
         backbone: ``RN50``, ``ViT-B/32``, ``ViT-B/16``, another OpenAI model, or any open_clip
             model as ``ARCHITECTURE:TAG``.
-        precision: ``exact`` (float32), or ``fast`` (images in 16 bits where that is quicker).
+        precision: ``exact`` (float32), or ``fast`` (images in 16 or 8 bits where that is quicker).
         device: where to compute. The default is CUDA or MPS when present, else the CPU.
     """
 
@@ -47,6 +47,8 @@ class Encoder:
         if precision not in ("exact", "fast"):
             raise AttrlensError(f"precision is 'exact' or 'fast', not {precision!r}.")
         self.dtype = reduced_dtype(self.device) if precision == "fast" else torch.float32
+        # Bytes are used only where their agreement with float32 has been measured.
+        self._in_bytes = self.dtype == torch.bfloat16 and self.backbone == "RN50"
         self._towers: dict[bool, Any] = {}
 
     @cached_property
@@ -111,7 +113,7 @@ class Encoder:
 
     def image_store(self, patches: bool = False) -> Store:
         """The cache table of this model, precision and preprocessing."""
-        precision = str(self.dtype).removeprefix("torch.")
+        precision = _PRECISIONS[self.dtype]
         return Store("patches" if patches else "image", self.backbone, precision, PREPROCESSING)
 
     def cache_images(self, paths: Sequence[str], patches: bool = False) -> list[bytes]:
@@ -138,7 +140,7 @@ class Encoder:
         from attrlens.encoding.vision import ImageTower
 
         if patches not in self._towers:
-            self._towers[patches] = ImageTower(self.model, self.dtype, patches)
+            self._towers[patches] = ImageTower(self.model, self.dtype, self._in_bytes, patches)
         broken = {}
         with progress(len(files), "embedding images") as bar:
             for batch in self._towers[patches].run(files):

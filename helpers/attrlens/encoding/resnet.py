@@ -3,80 +3,92 @@
 from typing import Any
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
-from torch.nn.utils import fuse_conv_bn_weights
+from torch import Tensor
 
-from attrlens.tensors import has_onednn, linear
+from attrlens.encoding.convolutions import ByteConv, Conv, Filters, fold, levels
+from attrlens.tensors import linear
 
 
-class _Conv:
-    """A convolution with its batch norm folded in, then the skip connection and the ReLU.
-
-    On x86 the three are one oneDNN call on weights packed once: the kernels that
-    ``torch.compile`` would choose, with no compiler and no wait.
-    """
-
-    def __init__(self, conv: nn.Conv2d, norm: Any, like: Tensor, relu: bool = True) -> None:
-        weight, bias = fuse_conv_bn_weights(
-            conv.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
-        )
-        self.weight = weight.to(like).contiguous(memory_format=torch.channels_last)
-        self.exact_bias, self.bias, self.relu = bias, bias.to(like), relu
-        self.geometry: tuple[Any, ...] = (conv.padding, conv.stride, conv.dilation, conv.groups)
-        self.fused = like.is_cpu and has_onednn()
-        self.packed: Tensor | None = None
-
-    def __call__(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
-        if not self.fused:
-            y = F.conv2d(x, self.weight, self.bias, self.geometry[1], self.geometry[0])
-            y = y if skip is None else y.add_(skip)
-            return y.relu_() if self.relu else y
-        ops = torch.ops.mkldnn
-        if self.packed is None:
-            self.packed = ops._reorder_convolution_weight(self.weight, *self.geometry, x.shape)
-        conv = (x, self.packed, self.bias, *self.geometry)
-        if skip is None:
-            return ops._convolution_pointwise(*conv, "relu" if self.relu else "none", [], "")
-        return ops._convolution_pointwise_.binary(skip, *conv, "add", 1.0, "relu", [], "")
+def _three_filters(stock: Any) -> list[Filters]:
+    return [fold(getattr(stock, f"conv{i}"), getattr(stock, f"bn{i}")) for i in (1, 2, 3)]
 
 
 class _Block:
-    def __init__(self, stock: Any, like: Tensor) -> None:
-        self.convs = _three_convs(stock, like)
-        self.pool = stock.avgpool
-        down = stock.downsample
-        self.down = None if down is None else _Conv(down[1], down[2], like, relu=False)
-        if self.down is not None:  # the two biases are added, so one can undo the other's rounding
-            lost = self.down.exact_bias - self.down.bias
-            self.convs[2].bias = (self.convs[2].exact_bias + lost).to(like)
+    """A bottleneck: three convolutions beside a skip connection. It reads its input in ``entry``."""
+
+    def __init__(self, stock: Any, entry: torch.dtype, dtype: torch.dtype) -> None:
+        self.pool, down = stock.avgpool, stock.downsample
+        self.down = None if down is None else Conv(fold(down[1], down[2]), entry, linear=True)
+        self.first, self.second, self.third = self._convs(stock, entry, dtype)
+
+    def _convs(self, stock: Any, entry: torch.dtype, dtype: torch.dtype) -> list[Any]:
+        return list(map(Conv, _three_filters(stock), (entry, dtype, dtype)))
+
+    def _inner(self, x: Tensor) -> Tensor:
+        return self.pool(self.second(self.first(x)))
 
     def __call__(self, x: Tensor) -> Tensor:
-        first, second, third = self.convs
-        y = self.pool(second(first(x)))
-        return third(y, x if self.down is None else self.down(self.pool(x)))
+        return self.third(self._inner(x), x if self.down is None else self.down(self.pool(x)))
 
 
-def _three_convs(stock: Any, like: Tensor) -> list[_Conv]:
-    return [_Conv(getattr(stock, f"conv{i}"), getattr(stock, f"bn{i}"), like) for i in (1, 2, 3)]
+class _ByteBlock(_Block):
+    """A bottleneck whose narrow inside is bytes. The skip connection has too wide a range for them."""
+
+    def _convs(self, stock: Any, entry: torch.dtype, dtype: torch.dtype) -> list[Any]:
+        first, second, third = _three_filters(stock)
+        after_first, after_second = levels(stock.bn1), levels(stock.bn2)
+        first = first.in_steps(after_first.step)
+        return [
+            Conv(first._replace(bias=first.bias + 0.5), entry),  # a cast to bytes rounds down
+            ByteConv(second.in_steps(after_second.step), after_first),
+            ByteConv(third, after_second),
+        ]
+
+    def _inner(self, x: Tensor) -> Tensor:
+        y = self.second(_to_bytes(self.first(x).clamp_(max=255)))
+        return y if self.down is None else _to_bytes(self.pool(y.float()).round_())
+
+
+def _to_bytes(x: Tensor) -> Tensor:
+    return x.int().byte()  # three times quicker than the direct cast
+
+
+def _through(layers: list[Any], x: Tensor) -> Tensor:
+    for layer in layers:
+        x = layer(x)
+    return x
 
 
 class FastResNet:
-    """The tower of ``visual``, with its convolutions in ``dtype`` and its pool in float32."""
+    """The tower of ``visual``, with its convolutions in ``dtype`` and its pool in float32.
 
-    def __init__(self, visual: Any, dtype: torch.dtype) -> None:
-        self.pool, self.dtype = visual.attnpool, dtype
-        like = visual.conv1.weight.to(dtype)
-        stages = (visual.layer1, visual.layer2, visual.layer3, visual.layer4)
-        blocks = [_Block(block, like) for stage in stages for block in stage]
-        self.layers = [*_three_convs(visual, like), visual.avgpool, *blocks]
+    Four early convolutions magnify rounding errors in flat regions, such as a drawing's paper, so
+    they never run in bfloat16. ``in_bytes`` applies to the last three stages.
+    """
+
+    def __init__(self, visual: Any, dtype: torch.dtype, in_bytes: bool = False) -> None:
+        self.pool = visual.attnpool
+        careful = torch.float32 if dtype == torch.bfloat16 else dtype
+        first, *others = visual.layer1
+        later = (*visual.layer2, *visual.layer3, *visual.layer4)
+        layers = [
+            *map(Conv, _three_filters(visual), (careful, careful, dtype)),
+            lambda x: visual.avgpool(x.to(careful)),
+            _Block(first, careful, dtype),
+            *(_Block(block, dtype, dtype) for block in others),
+            *((_ByteBlock if in_bytes else _Block)(block, dtype, dtype) for block in later),
+        ]
+        small = len(visual.layer3) + len(visual.layer4) - 1  # the blocks that read 14 x 14 or less
+        self.large, self.small = layers[:-small], layers[-small:]
 
     def _cells(self, pixels: Tensor) -> Tensor:
-        """The last feature map, as images x cells x channels."""
-        x = pixels.to(self.dtype).contiguous(memory_format=torch.channels_last)
-        for layer in self.layers:
-            x = layer(x)
-        return x.permute(0, 2, 3, 1).flatten(1, 2).float()
+        """The last feature map, as images x cells x channels.
+
+        A CPU takes the large maps two images at a time, so that they stay in its cache.
+        """
+        x = pixels.contiguous(memory_format=torch.channels_last)
+        x = torch.cat([_through(self.large, part) for part in x.split(2 if x.is_cpu else len(x))])
+        return _through(self.small, x).permute(0, 2, 3, 1).flatten(1, 2).float()
 
     def __call__(self, pixels: Tensor) -> Tensor:
         """One embedding per image.

@@ -32,7 +32,9 @@ class Batch:
 class ImageTower:
     """A model's image side. With ``patches``, a grid of embeddings over the uncropped image."""
 
-    def __init__(self, model: Any, dtype: torch.dtype, patches: bool = False) -> None:
+    def __init__(
+        self, model: Any, dtype: torch.dtype, in_bytes: bool = False, patches: bool = False
+    ) -> None:
         self.config = model.visual.preprocess_cfg
         self.device, self.dtype, self.patches = model.logit_scale.device, dtype, patches
         self.side = int(np.max(self.config["size"]))
@@ -40,7 +42,8 @@ class ImageTower:
             255 * torch.tensor(self.config[name], device=self.device) for name in ("mean", "std")
         )
         self.model = model
-        self.resnet = FastResNet(model.visual, dtype) if hasattr(model.visual, "attnpool") else None
+        is_resnet = hasattr(model.visual, "attnpool")
+        self.resnet = FastResNet(model.visual, dtype, in_bytes) if is_resnet else None
         if patches and self.resnet is not None:
             self.side = 32 * GRID
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from attrlens.methods.gaussian import fit_gaussians
-from attrlens.methods.greedy import Slots, combine, whitened
+from attrlens.methods.greedy import Slots, about_centre, whitened
 from attrlens.methods.scoring import Scorer
 from attrlens.methods.selection import Selection, check_k
 
@@ -30,7 +30,5 @@ def in_words(
         for _ in range(3):
             weight = slots.least_squares(wanted + shared).clamp(min=0)
             shared = (slots.combined(weight) - wanted).mean(0)
-    weight, order = (weight / length[slots.index]).sort(descending=True)
-    index = slots.index.gather(1, order)
-    bias = correction(model.centre[None])[0] - combine(words[index], weight) @ model.centre
-    return Selection(index, weight, bias)
+    scores = correction(model.centre[None])[0]
+    return about_centre(words, slots.index, weight / length[slots.index], model.centre, scores)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from attrlens.methods.selection import Selection
 from attrlens.tensors import linear
 
 _RIDGE = 1e-3
@@ -39,14 +40,10 @@ class Slots:
     def _products(self, vectors: Tensor) -> Tensor:
         return linear(vectors, self.words).gather(1, self.candidates)
 
-    def _inverse_gram(self, chosen: Tensor) -> Tensor:
-        ridge = _RIDGE * torch.eye(chosen.shape[1], device=chosen.device)
-        return torch.linalg.inv(chosen @ chosen.mT + ridge)
-
     def least_squares(self, wish: Tensor) -> Tensor:
         """The weights that bring each class's words closest to its wish."""
         chosen = self.chosen
-        return (self._inverse_gram(chosen) @ (chosen @ wish[:, :, None]))[:, :, 0]
+        return _fit(_inverse_gram(chosen), chosen, wish)
 
     def advance(self, wish: Tensor, favour: Tensor | float = 0.0) -> None:
         """Give each class the word that adds most of its wish. If it is full, its oldest goes first.
@@ -56,12 +53,23 @@ class Slots:
         """
         if self._picks.shape[1] == self.k:
             self._picks, self._overlaps = self._picks[:, 1:], self._overlaps[:, 1:]
-        left = wish - self.combined(self.least_squares(wish))
-        covered = (self._inverse_gram(self.chosen) @ self._overlaps).mul_(self._overlaps).sum(1)
+        chosen = self.chosen
+        inverse = _inverse_gram(chosen)
+        left = wish - combine(chosen, _fit(inverse, chosen, wish))
+        covered = (inverse @ self._overlaps).mul_(self._overlaps).sum(1)
         gain = self._products(left) / (1 - covered).clamp(min=_RIDGE).sqrt()
         merit = (gain.clamp(min=1e-20).log() + favour).scatter(1, self._picks, -torch.inf)
         self._picks = torch.cat([self._picks, merit.argmax(1, keepdim=True)], 1)
         self._overlaps = torch.cat([self._overlaps, self._products(self.chosen[:, -1])[:, None]], 1)
+
+
+def _inverse_gram(chosen: Tensor) -> Tensor:
+    ridge = _RIDGE * torch.eye(chosen.shape[1], device=chosen.device)
+    return torch.linalg.inv(chosen @ chosen.mT + ridge)
+
+
+def _fit(inverse_gram: Tensor, chosen: Tensor, wish: Tensor) -> Tensor:
+    return (inverse_gram @ (chosen @ wish[:, :, None]))[:, :, 0]
 
 
 def combine(chosen: Tensor, weight: Tensor) -> Tensor:
@@ -75,6 +83,15 @@ def whitened(words: Tensor, covariance: Tensor) -> tuple[Tensor, Tensor, Tensor]
     Also returns each word's length there, which is the spread of its cosine, and the Cholesky factor.
     """
     root = torch.linalg.cholesky(covariance.cpu().double()).float().to(words.device)
-    white = linear(words, root.T.contiguous())
+    white = linear(words, root.T)
     length = white.norm(dim=1)
     return white.div_(length[:, None]), length, root
+
+
+def about_centre(
+    words: Tensor, index: Tensor, weight: Tensor, centre: Tensor, scores: Tensor
+) -> Selection:
+    """The selection of these words, heaviest first, whose classes give ``centre`` these scores."""
+    weight, order = weight.sort(descending=True)
+    index = index.gather(1, order)
+    return Selection(index, weight, scores - combine(words[index], weight) @ centre)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from attrlens.errors import AttrlensError
 from attrlens.methods.gaussian import Gaussians, fit_gaussians
-from attrlens.methods.greedy import Slots, combine, whitened
+from attrlens.methods.greedy import Slots, about_centre, combine, whitened
 from attrlens.methods.selection import Selection, check_k
 from attrlens.tensors import linear
 
@@ -127,6 +127,5 @@ def pursuit(
     weight, bias = bound.refit(slots.chosen, weight, bias, steps=30)
 
     bias = bias + bound.midpoint(slots.combined(weight))
-    weight, order = (weight.clamp(min=1e-4) / noise[slots.index]).sort(descending=True)
-    index = slots.index.gather(1, order)
-    return Selection(index, weight, bias - combine(words[index], weight) @ model.centre)
+    weight = weight.clamp(min=1e-4) / noise[slots.index]
+    return about_centre(words, slots.index, weight, model.centre, bias)

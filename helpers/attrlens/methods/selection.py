@@ -1,5 +1,6 @@
 """The paper's two selectors, and Equation 2."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -17,6 +18,7 @@ Votes = Literal["equal", "weighted", "normalised"]
 PROBE_BATCH = 256
 CONVERGED = 0.1  # the probe stops when its mean train loss over 20 steps is below this
 _KEPT_FEATURES = 2**27  # the largest images x pool matrix worth holding: half a gigabyte
+_CLASSES_AT_ONCE = 256  # a gradient this small reuses memory, where a whole one asks for new pages
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Probe:
 
     def scorer(self, words: Tensor) -> Scorer:
         """The probe itself as a classifier."""
-        return Scorer(TEMPERATURE * linear(self.weights, words.T.contiguous()), self.bias)
+        return Scorer(TEMPERATURE * linear(self.weights, words.T), self.bias)
 
 
 def batches(count: int, size: int, seed: int) -> Iterator[Tensor]:
@@ -98,25 +100,32 @@ def fit_probe(
 ) -> Probe:
     """The probe selector, trained as in the paper: AdamW, rate 1e-4, weight decay 0.01.
 
-    It stops when it has converged, or after ``steps``.
+    It stops when it has converged, or after ``steps``. At this constant rate the loss can jump up
+    at any time, so the weights returned are those that ended the best stretch of 20 steps.
     """
     classes = int(targets.max()) + 1
     weights, bias = words.new_zeros(classes, len(words)), words.new_zeros(classes)
-    optimiser = torch.optim.AdamW([weights, bias], lr=1e-4, weight_decay=0.01, fused=True)
+    blocks = weights.split(_CLASSES_AT_ONCE)
+    optimiser = torch.optim.AdamW([*blocks, bias], lr=1e-4, weight_decay=0.01, fused=True)
     small = len(images) * len(words) <= _KEPT_FEATURES
     kept = attribute_scores(images, words) if small else None
-    losses = words.new_zeros(steps)
+    losses, lowest, best = words.new_zeros(steps), math.inf, (weights, bias)
     for step, rows in zip(range(steps), batches(len(images), PROBE_BATCH, seed), strict=False):
         scores = attribute_scores(images[rows], words) if kept is None else kept[rows]
         truth = targets[rows].to(words.device)
         logits = linear(scores, weights, bias)
         losses[step] = F.cross_entropy(logits, truth)
         error = (logits.softmax(1) - F.one_hot(truth, classes)) / len(rows)
-        weights.grad, bias.grad = error.T @ scores, error.sum(0)
+        for block, part in zip(blocks, error.T.split(_CLASSES_AT_ONCE), strict=True):
+            block.grad = linear(part, scores.T)
+        bias.grad = error.sum(0)
         optimiser.step()
-        if step % 20 == 19 and losses[step - 19 : step + 1].mean() < CONVERGED:
-            break
-    return Probe(weights, bias, losses[: step + 1].clone())
+        if step % 20 == 19 or step == steps - 1:
+            if (recent := float(losses[: step + 1][-20:].mean())) < lowest:
+                lowest, best = recent, (weights.clone(), bias.clone())
+            if recent < CONVERGED:
+                break
+    return Probe(*best, losses[: step + 1].clone())
 
 
 def scatter(images: Tensor, centres: Tensor, targets: Tensor | None = None) -> Tensor:
@@ -125,5 +134,5 @@ def scatter(images: Tensor, centres: Tensor, targets: Tensor | None = None) -> T
     for start in range(0, len(images), ROWS):
         own = centres if targets is None else centres[targets[start : start + ROWS]]
         offsets = images[start : start + ROWS].to(centres.device) - own
-        total += offsets.T @ offsets
+        total += linear(offsets.T, offsets.T)
     return total

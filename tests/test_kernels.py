@@ -1,0 +1,80 @@
+"""The matrix product and the convolutions against torch's plain ones."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
+
+from attrlens.encoding.convolutions import ByteConv, Conv, Filters, Levels, fold, levels
+from attrlens.tensors import has_bfloat16, linear
+
+LAYOUTS = {
+    "rows": lambda t: t,
+    "columns": lambda t: t.mT.contiguous().mT,
+    "gaps": lambda t: t.repeat_interleave(2, -1)[..., ::2],
+}
+PADDED = ((1, 1), (1, 1), (1, 1), 1)
+needs_bytes = pytest.mark.skipif(not has_bfloat16(), reason="this CPU never computes in bytes")
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_linear_and_its_gradients_equal_the_plain_ones(layout):
+    torch.manual_seed(0)
+    leaves = [torch.randn(s, requires_grad=True) for s in ((3, 200, 256), (300, 256), (1, 300))]
+    x, weight, bias = map(layout, leaves)
+    ours, plain = linear(x, weight, bias[0]), F.linear(x, weight, bias[0])
+    upstream = torch.randn_like(plain)
+    gradients = [torch.autograd.grad(y, leaves, upstream, retain_graph=True) for y in (ours, plain)]
+    torch.testing.assert_close((ours, gradients[0]), (plain, gradients[1]), atol=1e-3, rtol=1e-4)
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("with_skip", [False, True])
+def test_a_folded_convolution_equals_its_parts(with_skip):
+    torch.manual_seed(0)
+    conv, norm = torch.nn.Conv2d(4, 6, 3, padding=1, bias=False), torch.nn.BatchNorm2d(6).eval()
+    for statistic in (norm.running_mean, norm.running_var, norm.weight, norm.bias):
+        statistic.uniform_(0.5, 2)
+    x, skip = torch.randn(2, 4, 5, 5), torch.randn(2, 6, 5, 5) * with_skip
+    expected = (norm(conv(x)) + skip).relu()
+    x, skip = (t.contiguous(memory_format=torch.channels_last) for t in (x, skip))
+    ours = Conv(fold(conv, norm), torch.float32)(x, skip if with_skip else None)
+    assert torch.allclose(ours, expected, atol=1e-5)
+
+
+@torch.no_grad()
+def test_levels_are_those_of_a_rectified_gaussian():
+    norm = torch.nn.BatchNorm2d(4)
+    norm.weight.copy_(torch.tensor([1.0, -2.0, 1.0, 0.0]))
+    norm.bias.copy_(torch.tensor([0.0, 1.0, -50.0, 3.0]))
+    step, mean = levels(norm)
+    assert (255 * step).tolist() == pytest.approx([10, 21, 2, 3])
+    assert mean.tolist() == pytest.approx([0.3989, 1.3956, 0, 3], abs=1e-4)
+
+
+def byte_case(seed, count=2):
+    torch.manual_seed(seed)
+    x = torch.randint(256, (count, 16, 6, 6), dtype=torch.uint8)
+    step = torch.rand(16) + 0.5
+    filters = Filters(torch.randn(8, 16, 3, 3) / 12, 100 * torch.randn(8), PADDED)
+    plain = F.conv2d(x * step[:, None, None], filters.weight, filters.bias, padding=1)
+    conv = ByteConv(filters, Levels(step, 127.5 * step))
+    return conv, x.contiguous(memory_format=torch.channels_last), plain
+
+
+@needs_bytes
+@given(st.integers(0, 10**6), st.integers(1, 3))
+def test_a_byte_convolution_is_close_to_the_plain_one_and_saturates(seed, count):
+    conv, x, plain = byte_case(seed, count)
+    assert conv(x).dtype == torch.uint8
+    assert (conv(x) - plain.clamp(0, 255)).abs().max() < 8  # of 255
+
+
+@needs_bytes
+@given(st.integers(0, 10**6))
+def test_a_byte_convolution_adds_to_a_skip_connection_of_any_size(seed):
+    conv, x, plain = byte_case(seed)
+    skip = (500 * torch.randn_like(plain)).to(torch.bfloat16, memory_format=torch.channels_last)
+    expected = (plain + skip).relu()
+    assert torch.allclose(conv(x, skip).float(), expected, atol=8, rtol=0.01)

@@ -19,38 +19,46 @@ class _Block:
     def __init__(self, stock: Any, entry: torch.dtype, dtype: torch.dtype) -> None:
         self.pool, down = stock.avgpool, stock.downsample
         self.down = None if down is None else Conv(fold(down[1], down[2]), entry, linear=True)
-        self.first, self.second, self.third = self._convs(stock, entry, dtype)
+        self.convs = list(map(Conv, _three_filters(stock), (entry, dtype, dtype)))
 
-    def _convs(self, stock: Any, entry: torch.dtype, dtype: torch.dtype) -> list[Any]:
-        return list(map(Conv, _three_filters(stock), (entry, dtype, dtype)))
-
-    def _inner(self, x: Tensor) -> Tensor:
-        return self.pool(self.second(self.first(x)))
+    def skip(self, x: Tensor) -> Tensor:
+        return x if self.down is None else self.down(self.pool(x))
 
     def __call__(self, x: Tensor) -> Tensor:
-        return self.third(self._inner(x), x if self.down is None else self.down(self.pool(x)))
+        first, second, third = self.convs
+        return third(self.pool(second(first(x))), self.skip(x))
 
 
-class _ByteBlock(_Block):
-    """A bottleneck whose narrow inside is bytes. The skip connection has too wide a range for them."""
+class _ByteBlock:
+    """A bottleneck whose narrow inside is bytes. The skip connection has too wide a range for them.
 
-    def _convs(self, stock: Any, entry: torch.dtype, dtype: torch.dtype) -> list[Any]:
+    An image that overflows a byte, as a halftone does, takes the plain block instead.
+    """
+
+    def __init__(self, stock: Any, dtype: torch.dtype) -> None:
+        self.plain = _Block(stock, dtype, dtype)
         first, second, third = _three_filters(stock)
         after_first, after_second = levels(stock.bn1), levels(stock.bn2)
         first = first.in_steps(after_first.step)
-        return [
-            Conv(first._replace(bias=first.bias + 0.5), entry),  # a cast to bytes rounds down
-            ByteConv(second.in_steps(after_second.step), after_first),
-            ByteConv(third, after_second),
-        ]
+        self.first = Conv(first._replace(bias=first.bias + 0.5), dtype)  # a cast rounds down
+        self.second = ByteConv(second.in_steps(after_second.step), after_first)
+        self.third = ByteConv(third, after_second)
 
-    def _inner(self, x: Tensor) -> Tensor:
-        y = self.second(_to_bytes(self.first(x).clamp_(max=255)))
-        return y if self.down is None else _to_bytes(self.pool(y.float()).round_())
+    def __call__(self, x: Tensor) -> Tensor:
+        wide = self.first(x).int()  # and then to bytes: three times quicker than a direct cast
+        y = self.second(wide.byte())
+        overflows = (_highest(wide) > 255) | (_highest(y) == 255)
+        redone = self.plain(x[overflows]) if overflows.any() else None
+        if self.plain.down is not None:
+            y = self.plain.pool(y.float()).round_().int().byte()
+        out = self.third(y, self.plain.skip(x))
+        if redone is not None:
+            out[overflows] = redone
+        return out
 
 
-def _to_bytes(x: Tensor) -> Tensor:
-    return x.int().byte()  # three times quicker than the direct cast
+def _highest(x: Tensor) -> Tensor:
+    return x.permute(0, 2, 3, 1).flatten(1).amax(1)
 
 
 def _through(layers: list[Any], x: Tensor) -> Tensor:
@@ -76,7 +84,7 @@ class FastResNet:
             lambda x: visual.avgpool(x.to(careful)),
             _Block(first, careful, dtype),
             *(_Block(block, dtype, dtype) for block in others),
-            *((_ByteBlock if in_bytes else _Block)(block, dtype, dtype) for block in later),
+            *(_ByteBlock(b, dtype) if in_bytes else _Block(b, dtype, dtype) for b in later),
         ]
         small = len(visual.layer3) + len(visual.layer4) - 1  # the blocks that read 14 x 14 or less
         self.large, self.small = layers[:-small], layers[-small:]

@@ -1,6 +1,7 @@
 """The encoder against stock open_clip. Both have their model loaded and warm; our cache is empty."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from PIL import Image
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from attrlens.benchmarks.timing import Inputs, Row, empty_cache, timed
+from attrlens.benchmarks.timing import Inputs, Row, empty_cache, in_turns, timed
 from attrlens.data.decode import decode, square
 from attrlens.data.names import imagenet_names
 from attrlens.data.pools import BUILT_IN, load_pool
@@ -65,38 +66,43 @@ def stock_texts(encoder: Encoder, texts: list[str]) -> Tensor:
 
 
 def _images(encoder: Encoder, paths: list[str], what: str, *autocasts: bool) -> Iterator[Row]:
-    with empty_cache():
-        encoder.images(paths[:16])
-    with empty_cache():
-        ours, seconds = timed(encoder.images, paths)
-    for autocast in autocasts:
-        # Stock gets the better of two batch sizes. The trial also warms it up.
+    def ours(paths: list[str]) -> Tensor:
+        with empty_cache():
+            return encoder.images(paths)
+
+    def stock(autocast: bool) -> Callable[[list[str]], Tensor]:
+        """Stock at the better of two batch sizes. The trial also warms it up."""
         sizes = (8, 32) if encoder.device.type == "cpu" else (64, 256)
-        batch = min(
-            sizes,
-            key=lambda size: timed(stock_images, encoder, paths[: sizes[1]], size, autocast)[1],
-        )
-        stock, peer_seconds = timed(stock_images, encoder, paths, batch, autocast)
-        cosines, peer = (ours * stock).sum(1), "stock, autocast" if autocast else "stock, float32"
-        note = f"lowest cosine {cosines.min():.5f}"
+        options = [partial(stock_images, encoder, batch=size, autocast=autocast) for size in sizes]
+        return min(options, key=lambda run: timed(run, paths[: sizes[1]])[1])
+
+    ours(paths[:16])
+    (rows, seconds), *peers = in_turns([ours, *map(stock, autocasts)], paths)
+    for autocast, (peer_rows, peer_seconds) in zip(autocasts, peers, strict=True):
+        cosines = (rows * peer_rows).sum(1)
         yield Row(
-            f"{len(paths)} images, {what}", seconds, peer, peer_seconds, float(cosines.mean()), note
+            f"{len(paths)} images, {what}",
+            seconds,
+            "stock, autocast" if autocast else "stock, float32",
+            peer_seconds,
+            float(cosines.mean()),
+            f"lowest cosine {cosines.min():.5f}",
         )
 
 
 def resnet_images(inputs: Inputs) -> Iterator[Row]:
-    yield from _images(Encoder(), inputs.sample(inputs.paths, 320), "RN50", False)
+    yield from _images(Encoder(), inputs.images(320), "RN50", False)
 
 
 def fast_images(inputs: Inputs) -> Iterator[Row]:
     encoder = Encoder(precision="fast")
     autocasts = (False,) if reduced_dtype(encoder.device) == torch.float32 else (False, True)
-    yield from _images(encoder, inputs.sample(inputs.paths, 320), "RN50 fast", *autocasts)
+    yield from _images(encoder, inputs.images(320), "RN50 fast", *autocasts)
 
 
 def vit_images(inputs: Inputs) -> Iterator[Row]:
     for backbone, count in (("ViT-B/32", 160), ("ViT-B/16", 48)):
-        yield from _images(Encoder(backbone), inputs.sample(inputs.paths, count), backbone, False)
+        yield from _images(Encoder(backbone), inputs.images(count), backbone, False)
 
 
 def _texts(texts: list[str], what: str) -> Iterator[Row]:

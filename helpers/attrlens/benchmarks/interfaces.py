@@ -1,10 +1,12 @@
 """Whole calls as a user makes them: the warm cache, the commands and the book."""
 
 import io
+import json
 import re
 import subprocess
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,9 +15,10 @@ from PIL import Image
 
 import attrlens
 from attrlens.benchmarks.timing import Inputs, Row, empty_cache, timed
+from attrlens.data.pools import load_pool
 from attrlens.encoding.digests import SETTLED_SECONDS, file_digests
 from attrlens.encoding.encoder import Encoder
-from attrlens.errors import AttrlensError
+from attrlens.errors import AttrlensError, AttrlensWarning
 
 
 def _cached_folder(folder: Path, count: int) -> None:
@@ -50,14 +53,29 @@ def warm_cache(inputs: Inputs) -> Iterator[Row]:
 
 
 def commands(inputs: Inputs) -> Iterator[Row]:
+    """Each feature through the command line and through Python, with its inputs cached."""
     yield Row("attrlens --help", timed(_command, "--help")[1])
-    count = inputs.size(1000)
-    with empty_cache() as scratch:
-        images, model = scratch / "images", scratch / "model.json"
-        _cached_folder(images, count)
-        _command("select", images, "-o", model, "--pool", "species", "--shots", 2)
-        seconds = timed(_command, "classify", model, images, "-o", scratch / "out.csv")[1]
-        yield Row(f"attrlens classify, {count:,} cached images", seconds)
+    for count in (inputs.size(1000), inputs.size(30_000)):
+        with empty_cache() as scratch:
+            images, model, words = (scratch / name for name in ("images", "m.json", "words.json"))
+            _cached_folder(images, count)
+            words.write_text(json.dumps({f"class {n}": load_pool()[n::1000] for n in range(10)}))
+            attrlens.select(images, shots=2).save(model)
+            features = {
+                "select": ([images], "out.json"),
+                "classify": ([model, images], "out.csv"),
+                "shift": ([images / "class 0", images], "out.csv"),
+                "audit": ([words, images], "out.csv"),
+            }
+            for name, (arguments, output) in features.items():
+                with warnings.catch_warnings(action="ignore", category=AttrlensWarning):
+                    for _ in range(2):  # the first call embeds its texts
+                        seconds = timed(getattr(attrlens, name), *arguments)[1]
+                yield Row(
+                    f"attrlens {name}, {count:,} cached images",
+                    timed(_command, name, *arguments, "-o", scratch / output)[1],
+                    note=f"{seconds:.2f} s from Python",
+                )
 
 
 def _book(profile: str) -> Iterator[Row]:

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from unittest import mock
 
+from attrlens.tensors import default_device
+
 Value = TypeVar("Value")
 
 
@@ -28,6 +30,10 @@ class Inputs(NamedTuple):
         """A fixed random sample of that many items."""
         return random.Random(0).sample(items, min(len(items), self.size(full)))
 
+    def images(self, full: int) -> list[str]:
+        """A sample of the image files. A GPU gets thirty times as many, or it would barely start."""
+        return self.sample(self.paths, full if default_device().type == "cpu" else 30 * full)
+
 
 class Row(NamedTuple):
     """One measurement. ``agreement`` is a cosine with the peer's embeddings."""
@@ -44,6 +50,12 @@ def timed(work: Callable[..., Value], *args: Any) -> tuple[Value, float]:
     """A call's result, and its seconds."""
     start = time.perf_counter()
     return work(*args), time.perf_counter() - start
+
+
+def in_turns(works: Sequence[Callable[..., Value]], *args: Any) -> list[tuple[Value, float]]:
+    """Each work's result and its median seconds. They take three turns, so that drift hits all alike."""
+    turns = [[timed(work, *args) for work in works] for _ in range(3)]
+    return [sorted(own, key=lambda turn: turn[1])[1] for own in zip(*turns, strict=True)]
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from attrlens import AttrlensError, Encoder
 from attrlens.benchmarks import encoding as stock
@@ -55,6 +56,13 @@ def test_fast_precision_stays_close_on_photos_and_drawings(pattern, encoder):
     paths = sorted(map(str, (STARTER / pattern).glob("*/*")))
     paths = paths[:: len(paths) // 24]
     assert cosines(Encoder(precision="fast").images(paths), encoder.images(paths)).mean() > 0.998
+
+
+def test_a_halftone_that_overflows_the_bytes_stays_close(encoder, photos, tmp_path):
+    gray = np.array(Image.open(photos[0]).convert("L").resize((224, 224)))
+    Image.fromarray(gray > np.tile([[32, 160], [224, 96]], (112, 112))).save(tmp_path / "dots.png")
+    paths = [photos[1], str(tmp_path / "dots.png"), *photos[2:5]]
+    assert cosines(Encoder(precision="fast").images(paths), encoder.images(paths)).min() > 0.99
 
 
 def test_fast_heatmaps_stay_close(encoder, photos):
@@ -122,8 +130,6 @@ def test_patches_are_the_projections_of_the_stock_feature_map(encoder):
 
 @pytest.mark.parametrize("backbone", ["RN50", "ViT-B/32"])
 def test_a_heatmap_is_hotter_on_the_side_that_holds_the_object(backbone, photos, tmp_path):
-    from PIL import Image
-
     scene, encoder = Image.new("RGB", (448, 224)), Encoder(backbone)
     for left, name in ((0, "panda"), (224, "penguin")):
         scene.paste(Image.open(next(p for p in photos if name in p)).resize((224, 224)), (left, 0))

@@ -54,6 +54,17 @@ def test_pursuit_reaches_its_targets(dataset, least):
         assert attrlens.classify(model, f"{dataset}:{split}").accuracy >= accuracy
 
 
+def test_fast_precision_keeps_embeddings_and_accuracy(encoder):
+    train = load_train("imagenet-100:train", encoder)
+    exact, fast = (
+        load_test("imagenet-100:test", e, train)
+        for e in (encoder, attrlens.Encoder(precision="fast"))
+    )
+    scorer = prompt_scorer(encoder, templated(train.names, "a photo of a {}."))
+    assert (exact.vectors * fast.vectors).sum(1).mean() >= 0.998
+    assert fast.hits(scorer).mean() == pytest.approx(exact.hits(scorer).mean(), abs=0.005)
+
+
 @pytest.mark.parametrize(("options", "truth", "accuracy"), [({}, 23, 55), ({"truth": 1}, 36, 45)])
 def test_the_dial_reaches_its_targets(options, truth, accuracy):
     model = attrlens.select("birds:train", "cub", **options)

@@ -32,7 +32,7 @@ _SHARED: dict[str, dict[str, Any]] = {
     "--precision": {
         "default": "exact",
         "choices": ["exact", "fast"],
-        "help": "fast embeds images in 16 bits",
+        "help": "fast embeds images in 16 or 8 bits",
     },
     "--pool": {
         "default": "default",

@@ -88,7 +88,7 @@ def levels(norm: Any) -> Levels:
 class ByteConv:
     """Filters rounded to bytes, applied to bytes with the levels ``given``, then a ReLU.
 
-    The result is bytes; with a skip connection, it is added to that in its own type.
+    The result is bytes, which stop at 255. With a skip connection, it is added to that instead.
     """
 
     def __init__(self, filters: Filters, given: Levels) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,7 +56,8 @@ class ImageTower:
     @torch.no_grad()
     def _forward(self, pixels: Tensor) -> Tensor:
         if self.device.type == "cuda":
-            pixels = pixels.pin_memory().to(self.device, non_blocking=True)
+            with torch.cuda.device(self.device):  # or pinning would wake the first card too
+                pixels = pixels.pin_memory().to(self.device, non_blocking=True)
         x = ((pixels.to(self.device) - self.mean) / self.std).permute(0, 3, 1, 2)
         if self.resnet is not None:
             out = self.resnet.patches(x) if self.patches else self.resnet(x)
@@ -78,7 +79,7 @@ class ImageTower:
         grid = (cells @ visual.proj).mT.unflatten(2, visual.grid_size)
         return F.interpolate(grid, GRID, mode="bilinear").flatten(2).mT
 
-    def _batch(self, files: Sequence[tuple[bytes, str]]) -> Batch:
+    def _batch(self, files: Sequence[tuple[bytes, str]], gpu: Executor | None) -> Batch:
         keys, pixels, faults = [], [], {}
         for key, path in files:
             try:
@@ -93,29 +94,33 @@ class ImageTower:
                 faults[key] = str(error)
         if not keys:
             return Batch([], np.empty((0, 0)), faults)
-        return Batch(keys, self._forward(torch.from_numpy(np.stack(pixels))).numpy(), faults)
+        stacked = torch.from_numpy(np.stack(pixels))
+        rows = gpu.submit(self._forward, stacked).result() if gpu else self._forward(stacked)
+        return Batch(keys, rows.numpy(), faults)
 
     def run(self, files: Sequence[tuple[bytes, str]]) -> Iterator[Batch]:
         """Embed (content hash, path) pairs, batch by batch.
 
-        Each worker decodes a batch and then runs it. On a CPU every core has one worker, whose
-        small batch stays in that core's cache; on a GPU the workers keep the device fed.
+        On a CPU every core has one worker, which decodes a small batch and runs it. For a GPU the
+        workers decode, and queue at one thread that runs the model: the device is kept fed, but
+        holds one batch at a time.
         """
-        threads = torch.get_num_threads()
+        threads, gpu = torch.get_num_threads(), None
         if self.device.type == "cpu":
             workers, size = threads, 1 if self.patches else 8
         else:
             workers, size = min(16, os.cpu_count() or 1), 16 if self.patches else 64
-            workers = 1 if self.device.type == "mps" else workers  # MPS is not thread-safe
+            gpu = ThreadPoolExecutor(1)
         size = min(size, -(-len(files) // workers))
         batches = [files[start : start + size] for start in range(0, len(files), size)]
         share = max(1, threads // min(workers, len(batches)))
         pool = ThreadPoolExecutor(workers, initializer=_use_threads, initargs=(share,))
         tf32, torch.backends.cudnn.allow_tf32 = torch.backends.cudnn.allow_tf32, False
         try:
-            yield from pool.map(self._batch, batches)
+            yield from pool.map(lambda batch: self._batch(batch, gpu), batches)
         finally:
-            pool.shutdown(cancel_futures=True)
+            for executor in filter(None, (pool, gpu)):
+                executor.shutdown(cancel_futures=True)
             torch.set_num_threads(threads)
             torch.backends.cudnn.allow_tf32 = tf32
 

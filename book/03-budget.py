@@ -83,7 +83,7 @@ plots.captioned(
         log_y=True,
     ),
     "The probe's train loss. A curve that ends above 0.1 met the profile's limit on steps. "
-    "At the paper's constant learning rate the loss can jump up and recover.",
+    "At the paper's constant learning rate the loss can jump, so the best point is the one kept.",
     alt="Falling curves of train loss against optimiser steps, one per number of shots.",
 )
 
@@ -252,19 +252,18 @@ lesson.verdicts()
 #
 # In the recorded classroom run:
 #
-# - On photographs, uncapping lifts the probe's words from 43% to 56%, and more shots help at
-#   every step. The size of gain that the paper reports appears only with the probe itself, at
-#   72%.
+# - On photographs, uncapping lifts the probe's words from 43% to 55%. The size of gain that the
+#   paper reports appears only with the probe itself, at 70%.
 # - On sketches the order turns round: five words beat the uncapped list.
 # - Equation 2 with weights, as it is written, falls to near chance. Normalised, the weights help.
-# - The pool matters far less than in the paper. The LLM's pool is within three points of the
-#   large one.
+# - The pool matters far less than in the paper. Uncapped, the LLM's pool is level with the large
+#   one on photographs, and ahead of it on sketches.
 #
 # **Limits.** "Uncapped" and the weighted vote are our readings of a short description, so a verdict
 # against them may be a verdict against the reading. A list of thousands of words is no explanation:
-# this chapter is about accuracy only. A probe that meets the limit on steps has not converged, and
-# may even stop on one of the jumps in its loss. The starter's limit is low, so take its figures for
-# "the probe itself" as lower bounds.
+# this chapter is about accuracy only. A probe that meets the limit on steps has not converged. The
+# starter's limit is low, so take its figures for "the probe itself" as lower bounds. The jumps in the
+# loss also magnify rounding errors, so another machine's figures can differ by a point or two.
 #
 # ## Exercises
 #

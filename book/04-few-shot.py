@@ -12,7 +12,7 @@
 #
 # It reproduces Table 4 of Gare et al., adds two stronger peers, and adds our own way to use words.
 #
-# **Run time** on two cores: about 40 seconds (classroom: 9 minutes), and a few seconds once cached.
+# **Run time** on two cores: about 40 seconds (classroom: 8 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words in our method. `long_coop` trains CoOp on its
 # published schedule, for one draw.
@@ -336,13 +336,14 @@ lesson.verdicts()
 #
 # In the recorded classroom run:
 #
-# - The paper's selection does beat a fully trained CoOp at one shot. But it never clearly beats
-#   the seven-template zero-shot classifier, which uses no shots at all.
+# - At one shot the paper's selection leads a fully trained CoOp by 2.6 points, with an interval
+#   that just includes zero. It never clearly beats the seven-template zero-shot classifier, which
+#   uses no shots at all.
 # - WiSE-FT is the strongest peer, and trains in a fraction of a second.
 # - Name + 10 weighted words keeps improving with the shots, to three points above zero-shot. It
 #   stays within a point of the best peer at every shot count, though the intervals are wider than
 #   that.
-# - Selection is about ten times quicker than our CoOp, not a thousand, because our CoOp reuses
+# - Selection is 10 to 20 times quicker than our CoOp, not a thousand, because our CoOp reuses
 #   its image embeddings and its prompts' shared prefix.
 #
 # **Limits.** Every method works on one embedding per image, with no augmentation, which the

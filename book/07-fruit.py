@@ -300,10 +300,10 @@ lesson.verdicts()
 #   purple fruit becomes an eggplant or a plum.
 # - Real varieties are another matter. In shop photos they cost nothing that we could measure, and
 #   in the studio about 33 points.
-# - Selected words add seven points on ordinary fruit and four on repainted fruit, and do not
+# - Selected words add eight points on ordinary fruit and four on repainted fruit, and do not
 #   repair the drop.
 # - Swapping the colour word works, where the sham does not: it lifts purple images from 2% to
-#   24%. But it costs 18 points on the class's ordinary images.
+#   24%. But it costs 19 points on the class's ordinary images.
 #
 # **Limits.** The classroom's fruit is photographed in shops, often in heaps, and is harder than the
 # paper's. Repainting colours the background too, and leaves white and grey things as they were.

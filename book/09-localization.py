@@ -11,7 +11,7 @@
 #
 # It reproduces Figure 7 of Gare et al., and turns its two pictures into a measurement.
 #
-# **Run time** on two cores: about 15 seconds (classroom: 2 minutes), and a few seconds once cached.
+# **Run time** on two cores: about 15 seconds (classroom: 1 minute), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words in a query. The paper's `backbone` is RN50x64.
 

@@ -12,7 +12,7 @@
 #
 # This chapter goes beyond the papers.
 #
-# **Run time** on two cores: about 40 seconds (classroom: 4 minutes), and a few seconds once cached.
+# **Run time** on two cores: about 40 seconds (classroom: 3 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words per class, and `truth` is the dial that we meet below.
 
@@ -373,7 +373,7 @@ lesson.verdicts()
 # - Pursuit is less stable than the mean selector: two samples agree on a third of its words,
 #   against two thirds.
 # - Little rests on near-names: removing every WordNet relative costs about three points at most.
-# - A dictionary adds three to nine points. But five times as many random strings gain about as
+# - A dictionary adds five to nine points. But five times as many random strings gain about as
 #   much, so that too is mostly the power of choice.
 # - Recentring did not help on the sketches, which cover fewer than half of the classes.
 #

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from attrlens.errors import AttrlensError, AttrlensWarning
+from attrlens.startup import lasting_imports
 
 _IMAGES = "a folder, a CSV with the columns path and label, or dataset:split"
 
@@ -165,7 +166,8 @@ def parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParse
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     arguments = vars(parsers()[0].parse_args(argv))
-    from attrlens import commands
+    with lasting_imports():
+        from attrlens import commands
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # names in any script, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")

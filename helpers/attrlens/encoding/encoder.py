@@ -83,7 +83,8 @@ class Encoder:
         by_key = dict(zip(keys, texts, strict=True))
         if new := sorted(store.missing(keys), key=by_key.__getitem__):
             tokens = self.tokenize([by_key[key] for key in new])
-            size = 384 if self.device.type == "cpu" else 4096
+            # A CPU is quickest on a batch that stays in its cache.
+            size = 128 if self.device.type == "cpu" else 4096
             with progress(len(new), "embedding texts") as bar, torch.no_grad():
                 for start in range(0, len(new), size):
                     some = new[start : start + size]

@@ -4,7 +4,10 @@ import warnings
 from typing import Any
 
 from attrlens.errors import AttrlensWarning
-from attrlens.lesson.lesson import Lesson, Pool
+from attrlens.startup import lasting_imports
+
+with lasting_imports():
+    from attrlens.lesson.lesson import Lesson, Pool
 
 # open_clip asks for notebook widgets on import. Progress bars here are plain text and need none.
 warnings.filterwarnings("ignore", message="IProgress not found")

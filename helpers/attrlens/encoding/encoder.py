@@ -14,7 +14,7 @@ from attrlens.encoding.progress import progress
 from attrlens.encoding.store import Store
 from attrlens.encoding.text import can_pack, encode_packed, pack, tokenize
 from attrlens.errors import AttrlensError
-from attrlens.tensors import default_device, has_bfloat16
+from attrlens.tensors import default_device, has_bfloat16, keep_scratch_memory
 
 PREPROCESSING = 1  # part of every cache key: raise it when a change moves the embeddings
 # Part of an image's cache key: rename one when a change moves its embeddings alone.
@@ -54,7 +54,9 @@ class Encoder:
     @cached_property
     def model(self) -> Any:
         """The stock open_clip model."""
-        return backbones.load(self.backbone, self.device)
+        model = backbones.load(self.backbone, self.device)
+        keep_scratch_memory()
+        return model
 
     @property
     def has_patches(self) -> bool:
@@ -83,8 +85,7 @@ class Encoder:
         by_key = dict(zip(keys, texts, strict=True))
         if new := sorted(store.missing(keys), key=by_key.__getitem__):
             tokens = self.tokenize([by_key[key] for key in new])
-            # A CPU is quickest on a batch that stays in its cache.
-            size = 128 if self.device.type == "cpu" else 4096
+            size = 256 if self.device.type == "cpu" else 4096
             with progress(len(new), "embedding texts") as bar, torch.no_grad():
                 for start in range(0, len(new), size):
                     some = new[start : start + size]

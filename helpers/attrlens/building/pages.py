@@ -1,5 +1,7 @@
 """The parts of pages that are generated: the scoreboard, the commands, the data sets, the speeds."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from attrlens import markup
@@ -82,23 +84,26 @@ def starter_credits() -> Html:
     return markup.table(table[["title", "author", "licence"]].rename(columns=str.capitalize))
 
 
-def speeds() -> Html:
-    """The recorded benchmark."""
-    parts = []
-    for path in sorted(RECORDED.glob("benchmark*.csv")):
-        table = pd.read_csv(path)
-        caption = f"Recorded on {table['hardware'].iloc[0]}"
-        table["agreement"] = table["agreement"].map("{:.5f}".format, na_action="ignore")
-        table = table.drop(columns="hardware").rename(columns={"peer_seconds": "its seconds"})
-        alone = table["peer"].isna()
-        parts.append(markup.table(table[~alone], f"{caption}: beside a peer"))
-        parts.append(markup.table(table.loc[alone, ["work", "seconds", "note"]], "On its own"))
-    return tag("div", *parts)
+def speeds(path: Path) -> Html:
+    """A recorded benchmark."""
+    table = pd.read_csv(path)
+    where = f"Recorded on {table['hardware'].iloc[0]}"
+    table["agreement"] = table["agreement"].map("{:.5f}".format, na_action="ignore")
+    table = table.drop(columns="hardware").rename(columns={"peer_seconds": "its seconds"})
+    alone = table["peer"].isna()
+    parts = {
+        f"{where}, beside a peer": table[~alone],
+        where: table.loc[alone, ["work", "seconds", "note"]],
+    }
+    return tag(
+        "div", *(markup.table(part, caption) for caption, part in parts.items() if len(part))
+    )
 
 
 def generated() -> dict[str, str]:
     """The content of each file that a page includes, by name."""
-    makers = (scoreboard, datasets, starter_credits, speeds)
+    parts = {make.__name__: make() for make in (scoreboard, datasets, starter_credits)}
+    parts |= {path.stem: speeds(path) for path in RECORDED.glob("benchmark*.csv")}
     return {"commands.md": commands()} | {
-        f"{make.__name__}.html": make()._repr_html_() for make in makers
+        f"{name}.html": part._repr_html_() for name, part in parts.items()
     }

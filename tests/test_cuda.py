@@ -26,10 +26,10 @@ def test_embeddings_agree(backbone, precision, least, photos, words, tmp_path, m
     for name, device, own in (("cpu", "cpu", "exact"), ("gpu", None, precision)):
         monkeypatch.setenv("ATTRLENS_CACHE", str(tmp_path / name))
         encoder = Encoder(backbone, own, device)
-        patches = encoder.patches(photos[:1]).flatten(1)
-        results.append((encoder.images(photos[:4]), encoder.texts(words).cpu(), patches))
+        patches = encoder.patches(photos[:1]).flatten(0, 2)
+        results.append((encoder.images(photos), encoder.texts(words).cpu(), patches))
     for cpu, gpu in zip(*results, strict=True):
-        assert F.cosine_similarity(cpu, gpu).mean() > least
+        assert (cpu * gpu).sum(1).mean() > least
 
 
 METHODS = {

@@ -37,19 +37,18 @@ def tag(name: str, *content: object, **attributes: str) -> Html:
     return Html(f"<{name}{settings}>" + ("" if name in ("img", "br") else f"{inner}</{name}>"))
 
 
+def _number(value: float) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{round(value, 3):.3g}" if abs(value) < 10 else f"{value:,.1f}"
+
+
 def table(frame: pd.DataFrame, caption: str = "") -> Html:
     """A data frame's columns as a table that scrolls if it is too wide."""
 
     def cell(value: object) -> Html:
-        if isinstance(value, float):
-            value = (
-                ""
-                if pd.isna(value)
-                else f"{round(value, 3):.3g}"
-                if abs(value) < 10
-                else f"{value:,.1f}"
-            )
-        return tag("td", value, style="text-align:left")
+        shown = _number(value) if isinstance(value, float) else value
+        return tag("td", shown, style="text-align:left")
 
     head = tag("tr", *(tag("th", name, style="text-align:left") for name in frame.columns))
     body = (tag("tr", *map(cell, row)) for row in frame.itertuples(index=False))

@@ -55,11 +55,13 @@ def warm_cache(inputs: Inputs) -> Iterator[Row]:
 def commands(inputs: Inputs) -> Iterator[Row]:
     """Each feature through the command line and through Python, with its inputs cached."""
     yield Row("attrlens --help", timed(_command, "--help")[1])
+    pool = load_pool()
+    descriptors = json.dumps({f"class {n}": pool[n::1000] for n in range(10)})
     for count in (inputs.size(1000), inputs.size(30_000)):
         with empty_cache() as scratch:
             images, model, words = (scratch / name for name in ("images", "m.json", "words.json"))
             _cached_folder(images, count)
-            words.write_text(json.dumps({f"class {n}": load_pool()[n::1000] for n in range(10)}))
+            words.write_text(descriptors)
             attrlens.select(images, shots=2).save(model)
             features = {
                 "select": ([images], "out.json"),

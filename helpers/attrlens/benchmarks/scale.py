@@ -60,13 +60,10 @@ def _at_size(count: int) -> list[Row]:
         ],
         "evaluation": timed(evaluate, selection.scorer(words), images, targets)[1],
     }
+    peak = f"all four peak at {_peak_gigabytes():.1f} GB"
     scaled = f"; scaled up from {len(probe.losses)} steps" * (len(probe.losses) < epoch)
     return [
-        Row(
-            f"{work}, {count:,} images",
-            time,
-            note=f"all four peak at {_peak_gigabytes():.1f} GB" + scaled * ("probe" in work),
-        )
+        Row(f"{work}, {count:,} images", time, note=peak + scaled * ("probe" in work))
         for work, time in seconds.items()
     ]
 

@@ -33,7 +33,7 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from attrlens.encoding.coop import fit_coop
+from attrlens.encoder.coop import fit_coop
 from attrlens.lesson import Lesson, plots
 from attrlens.methods.correction import in_words
 from attrlens.methods.fewshot import (

@@ -31,7 +31,7 @@ from attrlens.data.derived import crops
 from attrlens.data.manifests import CORNERS
 from attrlens.data.pools import random_strings
 from attrlens.data.sources import load_images
-from attrlens.encoding.resnet import FastResNet
+from attrlens.encoder._fast.resnet import FastResNet
 from attrlens.lesson import Lesson, plots
 from attrlens.methods.localization import heatmaps, in_boxes, peak, region
 from attrlens.methods.selection import mean_weights, top_k

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from attrlens.cli import main
-from attrlens.encoding.encoder import Encoder
+from attrlens.encoder.encoder import Encoder
 from attrlens.paths import STARTER, data_dir
 from attrlens.tensors import default_device
 

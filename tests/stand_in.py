@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import torch
 import torch.nn.functional as F
 
-from attrlens.encoding.encoder import Encoder
+from attrlens.encoder.encoder import Encoder
 
 CONFIG = {
     "size": 16,

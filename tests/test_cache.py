@@ -13,8 +13,8 @@ from PIL import Image
 from stand_in import StandIn, embed
 
 from attrlens import AttrlensError, Encoder
-from attrlens.encoding import digests
-from attrlens.encoding.digests import file_digests
+from attrlens.encoder import digests
+from attrlens.encoder.digests import file_digests
 from attrlens.lesson import memo
 from attrlens.methods.fewshot import gda
 
@@ -31,7 +31,7 @@ def noise_files(folder, count):
 @pytest.fixture(scope="module")
 def start():
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["attrlens.encoding.encoder", "attrlens.encoding.vision"])
+    context.set_forkserver_preload(["attrlens.encoder.encoder", "attrlens.encoder.vision"])
 
     def start(*arguments, **options):
         started = context.Event()
@@ -65,10 +65,10 @@ def test_an_unchanged_file_is_not_read_again_and_a_changed_one_is(tmp_path, monk
 
 
 def test_model_precision_and_preprocessing_have_their_own_tables(monkeypatch):
-    monkeypatch.setattr("attrlens.encoding.encoder.reduced_dtype", lambda device: torch.bfloat16)
+    monkeypatch.setattr("attrlens.encoder.encoder.reduced_dtype", lambda device: torch.bfloat16)
     stores = [e.image_store() for e in (Encoder(), Encoder("ViT-B/32"), Encoder(precision="fast"))]
     stores.append(Encoder().image_store(patches=True))
-    monkeypatch.setattr("attrlens.encoding.encoder.PREPROCESSING", -1)
+    monkeypatch.setattr("attrlens.encoder.encoder.PREPROCESSING", -1)
     assert len({store.path for store in [*stores, Encoder().image_store()]}) == 5
 
 

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 import attrlens
 from attrlens import Encoder
 from attrlens.benchmarks.scale import synthetic
-from attrlens.encoding.coop import fit_coop
+from attrlens.encoder.coop import fit_coop
 from attrlens.methods import fewshot
 from attrlens.methods.correction import in_words
 from attrlens.methods.pursuit import pursuit

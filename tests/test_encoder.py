@@ -17,8 +17,9 @@ from attrlens import AttrlensError, Encoder
 from attrlens.benchmarks import encoding as stock
 from attrlens.benchmarks.timing import Inputs
 from attrlens.data.pools import load_pool
-from attrlens.encoding import backbones, convolutions, resnet, text
-from attrlens.encoding.coop import fit_coop
+from attrlens.encoder import backbones
+from attrlens.encoder._fast import convolutions, resnet, text
+from attrlens.encoder.coop import fit_coop
 from attrlens.paths import STARTER
 from attrlens.prompts import named
 from attrlens.task import load_train
@@ -88,7 +89,7 @@ def test_texts_equal_stock(encoder, empty_cache):
 
 
 def test_a_text_tower_that_cannot_be_packed_gives_the_same(encoder, empty_cache, monkeypatch):
-    monkeypatch.setattr("attrlens.encoding.encoder.can_pack", lambda model: False)
+    monkeypatch.setattr("attrlens.encoder.encoder.can_pack", lambda model: False)
     assert (
         cosines(encoder.texts(["red", "a b"]), stock.stock_texts(encoder, ["red", "a b"])).min()
         > 0.9999

@@ -16,7 +16,7 @@ from PIL import Image, ImageOps
 import attrlens
 from attrlens import AttrlensError
 from attrlens.data.decode import decode, square
-from attrlens.encoding.digests import file_digests
+from attrlens.encoder.digests import file_digests
 
 
 @pytest.fixture
@@ -117,7 +117,7 @@ def capped(code):
     """Run Python in 1.5 GB beyond its imports, and within a minute."""
     preamble = (
         "import resource; from attrlens.data.decode import *; from attrlens.data.pools import *\n"
-        "from attrlens.encoding.digests import file_digests\n"
+        "from attrlens.encoder.digests import file_digests\n"
         "used = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()\n"
         "resource.setrlimit(resource.RLIMIT_AS, (used + 1500 * 2**20,) * 2)\n"
     )

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from attrlens.encoding.convolutions import ByteConv, Conv, Filters, Levels, fold, levels
+from attrlens.encoder._fast.convolutions import ByteConv, Conv, Filters, Levels, fold, levels
 from attrlens.tensors import has_bfloat16, linear
 
 LAYOUTS = {

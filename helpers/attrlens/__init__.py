@@ -11,7 +11,7 @@ _HOMES = {
     "AttrlensWarning": "errors",
     "Audit": "api.auditing",
     "Classifier": "classifier",
-    "Encoder": "encoding.encoder",
+    "Encoder": "encoder.encoder",
     "Explanation": "api.classifying",
     "Predictions": "api.classifying",
     "audit": "api.auditing",

@@ -11,8 +11,8 @@ import torch
 
 from attrlens import markup
 from attrlens.data.names import as_label, match, readable
-from attrlens.encoding.backbones import canonical
-from attrlens.encoding.encoder import Encoder
+from attrlens.encoder.backbones import canonical
+from attrlens.encoder.encoder import Encoder
 from attrlens.errors import AttrlensError, listed
 from attrlens.files import PathLike, read_json, replacing
 from attrlens.methods.scoring import Scorer

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 import torch.nn.functional as F
 
-from attrlens.encoding.encoder import Encoder
+from attrlens.encoder.encoder import Encoder
 from attrlens.methods.scoring import TEMPERATURE, Scorer, class_means
 
 # The seven of CLIP's ImageNet templates that Tip-Adapter and GDA average.

@@ -13,8 +13,8 @@ from torch import Tensor
 from attrlens.data.imageset import ImageSet
 from attrlens.data.names import match
 from attrlens.data.sources import Source, load_images
-from attrlens.encoding.digests import file_digests
-from attrlens.encoding.encoder import Encoder
+from attrlens.encoder.digests import file_digests
+from attrlens.encoder.encoder import Encoder
 from attrlens.errors import AttrlensError, AttrlensWarning, listed
 from attrlens.methods.fewshot import ranks
 from attrlens.methods.scoring import Scores, evaluate

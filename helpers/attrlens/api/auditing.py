@@ -11,7 +11,7 @@ from attrlens.data.descriptors import DescriptorSource, keys_for, read_descripto
 from attrlens.data.manifests import manifests
 from attrlens.data.names import readable
 from attrlens.data.sources import Source, load_images
-from attrlens.encoding.encoder import Encoder
+from attrlens.encoder.encoder import Encoder
 from attrlens.errors import AttrlensError
 from attrlens.prompts import prompt_scorer, templated, with_names
 from attrlens.task import Examples, targets_of

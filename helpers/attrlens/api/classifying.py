@@ -14,7 +14,7 @@ from attrlens.data.imageset import ImageSet
 from attrlens.data.names import match
 from attrlens.data.pools import BUILT_IN
 from attrlens.data.sources import Source, load_images
-from attrlens.encoding.encoder import Encoder
+from attrlens.encoder.encoder import Encoder
 from attrlens.errors import AttrlensError, AttrlensWarning, listed
 from attrlens.files import PathLike
 from attrlens.methods.localization import heatmaps

@@ -7,7 +7,7 @@ import numpy as np
 import torch.distributed
 
 from attrlens.data.sources import Source, load_images
-from attrlens.encoding.encoder import Encoder
+from attrlens.encoder.encoder import Encoder
 
 
 def embed(images: Source, backbone: str = "RN50", precision: str = "exact") -> np.ndarray:

@@ -7,8 +7,8 @@ from torch import Tensor
 from attrlens.classifier import Classifier
 from attrlens.data.pools import PoolSource, load_pool
 from attrlens.data.sources import Source, load_images
-from attrlens.encoding.digests import file_digests
-from attrlens.encoding.encoder import Encoder
+from attrlens.encoder.digests import file_digests
+from attrlens.encoder.encoder import Encoder
 from attrlens.errors import AttrlensError, AttrlensWarning, listed
 from attrlens.methods.pursuit import TRUTH, check_truth, pursuit
 from attrlens.methods.recentring import recentred

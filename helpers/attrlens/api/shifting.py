@@ -4,7 +4,7 @@ import pandas as pd
 
 from attrlens.data.pools import PoolSource, load_pool
 from attrlens.data.sources import Source, load_images
-from attrlens.encoding.encoder import Encoder
+from attrlens.encoder.encoder import Encoder
 from attrlens.methods.shift import attribute_shift
 
 

@@ -16,10 +16,10 @@ from attrlens.benchmarks.timing import Inputs, Row, empty_cache, in_turns, timed
 from attrlens.data.decode import decode, square
 from attrlens.data.names import imagenet_names
 from attrlens.data.pools import BUILT_IN, load_pool
-from attrlens.encoding import backbones
-from attrlens.encoding.coop import CONTEXT, coop_prompts
-from attrlens.encoding.encoder import Encoder, reduced_dtype
-from attrlens.encoding.text import encode_packed, pack
+from attrlens.encoder import backbones
+from attrlens.encoder._fast.text import encode_packed, pack
+from attrlens.encoder.coop import CONTEXT, coop_prompts
+from attrlens.encoder.encoder import Encoder, reduced_dtype
 from attrlens.prompts import named
 
 _STOCK_TEXTS = 256  # stock pads every text alike, so a sample gives its time for any number

@@ -16,8 +16,8 @@ from PIL import Image
 import attrlens
 from attrlens.benchmarks.timing import Inputs, Row, empty_cache, timed
 from attrlens.data.pools import load_pool
-from attrlens.encoding.digests import SETTLED_SECONDS, file_digests
-from attrlens.encoding.encoder import Encoder
+from attrlens.encoder.digests import SETTLED_SECONDS, file_digests
+from attrlens.encoder.encoder import Encoder
 from attrlens.errors import AttrlensError, AttrlensWarning
 
 

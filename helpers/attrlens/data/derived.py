@@ -16,7 +16,7 @@ from PIL import Image, ImageColor
 from attrlens.data.decode import decode, square
 from attrlens.data.imageset import ImageSet
 from attrlens.data.manifests import CORNERS, read_index
-from attrlens.encoding.digests import digest, file_digests
+from attrlens.encoder.digests import digest, file_digests
 from attrlens.files import replacing
 from attrlens.paths import MANIFESTS, cache_dir
 

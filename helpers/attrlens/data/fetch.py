@@ -10,10 +10,10 @@ import pooch
 
 from attrlens.data import boxes
 from attrlens.data.manifests import folder_of, manifest, read_index, read_split, splits
-from attrlens.encoding.progress import progress
 from attrlens.errors import AttrlensError
 from attrlens.files import replacing
 from attrlens.paths import MANIFESTS, inside
+from attrlens.progress import progress
 
 MIRROR = "https://raw.githubusercontent.com"
 LISTS = MANIFESTS / "classroom"

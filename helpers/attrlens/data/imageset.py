@@ -20,12 +20,14 @@ class ImageSet:
             the images are unlabelled.
         names: each class's readable name by its label. An empty class folder is listed too.
         among: the classes that a prediction may choose from, where the set's authors limit them.
+        stock_crop: whether even a long picture gets CLIP's centre crop, as in the papers' sets.
     """
 
     name: str
     table: pd.DataFrame
     names: dict[str, str] = field(default_factory=dict)
     among: tuple[str, ...] | None = None
+    stock_crop: bool = False
 
     @classmethod
     def of(cls, name: str, table: pd.DataFrame, classes: Iterable[str] = ()) -> Self:

@@ -70,7 +70,7 @@ def read_split(dataset: str, split: str) -> ImageSet:
     if split not in splits(dataset):
         raise AttrlensError(f"{dataset} has no split {split!r}. It has {listed(splits(dataset))}.")
     reader = _read_official if manifest(dataset)["kind"] == "official" else _read_indexed
-    return reader(dataset, split)
+    return replace(reader(dataset, split), stock_crop=True)
 
 
 def _read_indexed(dataset: str, split: str) -> ImageSet:

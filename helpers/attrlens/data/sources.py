@@ -44,7 +44,9 @@ def load_images(source: Source) -> ImageSet:
 
 def _joined(name: str, parts: Sequence[ImageSet]) -> ImageSet:
     tables = [part.table for part in parts]
-    return ImageSet.of(name, pd.concat(tables) if tables else pd.DataFrame())
+    return replace(
+        ImageSet.of(name, pd.concat(tables) if tables else pd.DataFrame()), stock_crop=True
+    )
 
 
 def _with_subset(images: ImageSet) -> ImageSet:

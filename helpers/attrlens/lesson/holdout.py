@@ -9,8 +9,8 @@ from torch import Tensor
 
 from attrlens.data.imageset import ImageSet
 from attrlens.data.sources import load_images
-from attrlens.encoding.digests import file_digests
-from attrlens.encoding.encoder import Encoder
+from attrlens.encoder.digests import file_digests
+from attrlens.encoder.encoder import Encoder
 from attrlens.errors import AttrlensError, listed
 from attrlens.methods.fewshot import folds
 from attrlens.methods.scoring import Scores, limited

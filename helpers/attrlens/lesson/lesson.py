@@ -18,8 +18,8 @@ from attrlens.data.names import match
 from attrlens.data.pools import PoolSource, load_pool
 from attrlens.data.profiles import read_profile
 from attrlens.data.sources import load_images
-from attrlens.encoding.digests import digest, file_digests
-from attrlens.encoding.encoder import Encoder
+from attrlens.encoder.digests import digest, file_digests
+from attrlens.encoder.encoder import Encoder
 from attrlens.lesson import results, tables
 from attrlens.lesson.claims import Claims, claims_table
 from attrlens.lesson.memo import Result, timed_fit

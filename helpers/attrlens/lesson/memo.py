@@ -18,8 +18,8 @@ from typing import Any, TypeVar
 import safetensors.torch
 import torch
 
-from attrlens.encoding.encoder import Encoder
-from attrlens.encoding.store import Store
+from attrlens.encoder.encoder import Encoder
+from attrlens.encoder.store import Store
 from attrlens.tensors import default_device
 
 Result = TypeVar("Result")

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from attrlens.encoding.convolutions import ByteConv, Conv, Filters, fold, levels
+from attrlens.encoder._fast.convolutions import ByteConv, Conv, Filters, fold, levels
 from attrlens.tensors import linear
 
 

@@ -8,12 +8,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from attrlens.encoding import backbones
-from attrlens.encoding.digests import UNREADABLE, digest, file_digests
-from attrlens.encoding.progress import progress
-from attrlens.encoding.store import Store
-from attrlens.encoding.text import can_pack, encode_packed, pack, tokenize
+from attrlens.data.imageset import ImageSet
+from attrlens.encoder import backbones
+from attrlens.encoder._fast.text import can_pack, encode_packed, pack, tokenize
+from attrlens.encoder.digests import UNREADABLE, digest, file_digests
+from attrlens.encoder.store import Store
 from attrlens.errors import AttrlensError
+from attrlens.progress import progress
 from attrlens.tensors import default_device, has_bfloat16, keep_scratch_memory
 
 PREPROCESSING = 1  # part of every cache key: raise it when a change moves the embeddings
@@ -100,13 +101,14 @@ class Encoder:
                     bar.update(len(some))
         return torch.from_numpy(store.rows(keys)).to(self.device)
 
-    def images(self, paths: Sequence[str]) -> Tensor:
+    def images(self, paths: Sequence[str] | ImageSet) -> Tensor:
         """One float32 row per image file. They stay in main memory, however many there are."""
+        paths = paths.paths if isinstance(paths, ImageSet) else paths
         return torch.from_numpy(self.image_store().rows(self.cache_images(paths)))
 
     def patches(self, paths: Sequence[str]) -> Tensor:
         """Per image file, a 14 x 14 grid of embeddings that covers the whole picture."""
-        from attrlens.encoding.vision import GRID
+        from attrlens.encoder.vision import GRID
 
         if not self.has_patches:
             raise AttrlensError("Heatmaps need a ResNet or one of OpenAI's ViTs, such as RN50.")
@@ -139,7 +141,7 @@ class Encoder:
         self, files: list[tuple[bytes, str]], store: Store, patches: bool
     ) -> dict[bytes, str]:
         """Fill the store, and say what is wrong with each file that could not be embedded."""
-        from attrlens.encoding.vision import ImageTower
+        from attrlens.encoder.vision import ImageTower
 
         if patches not in self._towers:
             self._towers[patches] = ImageTower(self.model, self.dtype, self._in_bytes, patches)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from attrlens.encoding.progress import progress
-from attrlens.encoding.store import Store
+from attrlens.encoder.store import Store
+from attrlens.progress import progress
 
 UNREADABLE = b""
 # A file can change again within one tick of its clock (2 s on FAT) and keep its stamp.

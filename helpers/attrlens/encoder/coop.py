@@ -7,12 +7,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from attrlens.encoding.encoder import Encoder, reduced_dtype
-from attrlens.encoding.progress import progress
-from attrlens.encoding.text import can_pack, encode_packed, pack
+from attrlens.encoder._fast.text import can_pack, encode_packed, pack
+from attrlens.encoder.encoder import Encoder, reduced_dtype
 from attrlens.errors import AttrlensError
 from attrlens.methods.scoring import TEMPERATURE, Scorer
 from attrlens.methods.selection import batches
+from attrlens.progress import progress
 
 CONTEXT = 16
 

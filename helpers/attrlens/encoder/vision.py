@@ -13,8 +13,8 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from torch import Tensor
 
 from attrlens.data.decode import DAMAGED, decode, read_bytes, square
-from attrlens.encoding.digests import digest
-from attrlens.encoding.resnet import FastResNet
+from attrlens.encoder._fast.resnet import FastResNet
+from attrlens.encoder.digests import digest
 from attrlens.tensors import FastLinear
 
 GRID = 14  # cells along the side of a patch map

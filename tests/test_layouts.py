@@ -118,3 +118,8 @@ def test_the_starter_needs_no_download_and_is_split_by_artist():
     train, test = (load_images(f"emoji:{split}").table for split in ("train", "test"))
     assert train["label"].nunique() >= 60 and train["label"].value_counts().min() >= 4
     assert not set(train["group"]) & set(test["group"])
+
+
+def test_a_bare_name_keeps_its_mask_and_its_names(official):
+    assert [len(load_images(f"imagenet-{variant}").among) for variant in "ar"] == [200, 200]
+    assert load_images("inaturalist").names == {JAY: "Blue Jay"}

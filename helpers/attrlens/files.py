@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,21 @@ from attrlens.errors import AttrlensError, listed
 PathLike = str | os.PathLike[str]
 MAX_FILE_BYTES = 256 * 2**20
 DELIMITERS = ",;\t|"
+# A text that a spreadsheet would run, or that looks like one with its guard already in front.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def _guarded(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _unguarded(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+
+def printable(path: object) -> str:
+    """A path for a message: bytes in its name that are not UTF-8 are shown as escapes."""
+    return os.fsencode(str(path)).decode("utf-8", "backslashreplace")
 
 
 def _checked(path: PathLike) -> Path:
@@ -75,7 +91,8 @@ def rows_of(path: PathLike, text: str, delimiter: str) -> Iterator[tuple[int, li
 def read_table(path: PathLike, text: str, headers: Sequence[str]) -> pd.DataFrame | None:
     """The table under the first row that names one of ``headers``, or None if no row does.
 
-    Cells stay text, column names are lower case, and the index is the line number.
+    Cells stay text, column names are lower case, and the index is the line number. The
+    guard that :func:`as_csv` puts before a formula is taken off again.
     """
     top = "\n".join(text.lstrip().split("\n", 30)[:30])
     found = [
@@ -104,26 +121,47 @@ def read_table(path: PathLike, text: str, headers: Sequence[str]) -> pd.DataFram
                 f"{path}, line {line}: a value runs over the line. Close its quote."
             )
         if [cell.lower() for cell in cells] != header:
-            body[line] = (cells + [""] * len(header))[: len(header)]
+            body[line] = [*map(_unguarded, cells), *[""] * len(header)][: len(header)]
     table = pd.DataFrame(list(body.values()), index=list(body), columns=header, dtype=str)
     return table.loc[:, table.columns != ""]
 
 
-def check_output(path: PathLike) -> Path:
-    """Refuse an output path that cannot be written, before any long work."""
-    target = Path(path).expanduser().resolve()
-    if target.exists() and not target.is_file():
-        raise AttrlensError(f"Cannot write {path}: it is not a regular file.")
-    if not target.parent.is_dir():
-        raise AttrlensError(f"Cannot write {path}: there is no folder {target.parent}.")
+def check_output(path: PathLike, *inputs: object) -> Path:
+    """Refuse an output that cannot be written, or that is one of ``inputs``, before any long work.
+
+    An input that is not the path of a file, such as a data set's name or None, is passed over.
+    """
+    target, name = Path(os.path.realpath(os.path.expanduser(path))), printable(path)
+    if os.path.lexists(target) and not os.path.isfile(target):
+        raise AttrlensError(f"Cannot write {name}: it is not a regular file.")
+    if not os.path.isdir(target.parent):
+        raise AttrlensError(f"Cannot write {name}: there is no folder {printable(target.parent)}.")
+    if not os.access(target.parent, os.W_OK):
+        raise AttrlensError(f"Cannot write {name}: its folder is read-only.")
+    if os.path.exists(target):
+        paths = (os.path.expanduser(one) for one in inputs if isinstance(one, str | os.PathLike))
+        if any(os.path.exists(one) and target.samefile(one) for one in paths):
+            raise AttrlensError(f"{name} is also an input. Write to another file.")
     return target
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    """Turn a failure to write ``path`` into an error that names the file and the cause."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or str(error)
+        if "requested and" in cause:  # all that NumPy says of a write that stops short
+            cause = f"the disk is full, or the file is too large for it ({cause})"
+        raise AttrlensError(f"Cannot write {printable(path)}: {cause}.") from error
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that takes the place of ``path`` only if the block finishes."""
     target = check_output(path)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".attrlens-") as scratch:
+    with writing(path), tempfile.TemporaryDirectory(".tmp", ".attrlens-", target.parent) as scratch:
         draft = Path(scratch, target.name)
         yield draft
         with draft.open("rb+") as file:
@@ -135,13 +173,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 def as_csv(table: pd.DataFrame) -> str:
     """CSV text in which a cell that a spreadsheet would run as a formula starts with ``'``."""
-
-    def plain(value: object) -> object:
-        return (
-            f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
-        )
-
-    return table.map(plain).to_csv(index=False, lineterminator="\n", float_format="%.6g")
+    plain = table.map(_guarded).rename(columns=_guarded)
+    return plain.to_csv(index=False, lineterminator="\n", float_format="%.6g")
 
 
 def write_csv(table: pd.DataFrame, path: PathLike) -> None:

@@ -9,7 +9,7 @@ import inflection
 
 # Grammatical punctuation. Hyphens and apostrophes inside a word, and a decimal point, stay.
 _PUNCTUATION = re.compile(
-    r"""[,;:!?"“”„«»()\[\]•…\ufeff\u200b]|\.(?!\d)|(?<!\w)['*–—-]+(?!\d)|['*]+(?!\w)"""
+    r"""[,;:!?"“”„«»()\[\]•…`\ufeff\u200b]|\.(?!\d)|(?<!\w)['*–—-]+(?!\d)|['*]+(?!\w)"""
 )
 _ONLY_PLURAL = ("shorts", "tights", "glasses")  # their singulars are attributes, not the class
 _WORD = re.compile(r"[^\W_]+")
@@ -40,6 +40,7 @@ def _forms(name: str) -> frozenset[tuple[str, ...]]:
             if last.endswith("o"):
                 endings.add(last + "es")
             forms |= {(*head, ending) for ending in endings}
+            forms |= {("".join(head) + ending,) for ending in endings}  # "hotdog" for "hot dog"
     return frozenset(forms)
 
 

@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import pandas as pd
 
-from attrlens.data.names import as_label, readable
+from attrlens.data.names import as_label, readable_names
 from attrlens.errors import AttrlensError
 
 
 @dataclass(frozen=True, eq=False)
 class ImageSet:
-    """Image files in sorted path order.
+    """Image files: a folder's or a CSV's in sorted path order, and a list's in its own.
 
     Attributes:
         name: the folder, CSV or ``dataset:split`` that they came from.
@@ -30,17 +30,19 @@ class ImageSet:
     stock_crop: bool = False
 
     @classmethod
-    def of(cls, name: str, table: pd.DataFrame, classes: Iterable[str] = ()) -> Self:
-        """Sort the table by path, and name its classes and any further ``classes``."""
+    def of(
+        cls, name: str, table: pd.DataFrame, classes: Iterable[str] = (), sort: bool = True
+    ) -> Self:
+        """Name the table's classes and any further ``classes``, and sort it by path."""
         if table.empty:
             raise AttrlensError(f"There are no images in {name}.")
-        table = table.sort_values("path", kind="stable", ignore_index=True)
+        table = (table.sort_values("path", kind="stable") if sort else table).reset_index(drop=True)
         if "label" not in table:
             return cls(name, table)
         spelling = {label: as_label(label) for label in (*table["label"].unique(), *classes)}
         table["label"] = table["label"].map(spelling)
         labels = sorted(set(spelling.values()) - {""}, key=_numbers_in_order)
-        return cls(name, table, {label: readable(label) for label in labels})
+        return cls(name, table, readable_names(labels))
 
     def __len__(self) -> int:
         return len(self.table)
@@ -62,7 +64,8 @@ class ImageSet:
         if len(bare):
             raise AttrlensError(
                 f"{bare.iloc[0]} has no class, and {self.name} needs labels here. Put each image "
-                "in its class's subfolder, or give a CSV with the columns path and label."
+                "in its class's subfolder, give a CSV with the columns path and label, or give a "
+                "list of images with labels=."
             )
         return self.table["label"].tolist()
 

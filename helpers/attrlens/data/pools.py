@@ -13,6 +13,7 @@ from attrlens.data.cleaning import clean
 from attrlens.data.descriptors import read_descriptors
 from attrlens.data.manifests import require
 from attrlens.data.names import imagenet_names
+from attrlens.data.pasted import refuse_several_on_a_line, without_marks
 from attrlens.errors import AttrlensError, listed
 from attrlens.files import DELIMITERS, PathLike, read_json, read_table, read_text, rows_of
 from attrlens.paths import STARTER
@@ -89,7 +90,7 @@ def _from_json(path: Path) -> list[str]:
             value = list(value)
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise AttrlensError(f"{path} should hold a list of strings, or an object of such lists.")
-    return value
+    return without_marks(value)
 
 
 def _from_lines(path: Path) -> list[str]:
@@ -99,28 +100,40 @@ def _from_lines(path: Path) -> list[str]:
     text = _NOT_AN_ATTRIBUTE.sub("", text)
     if path.suffix.lower() not in (".csv", ".tsv"):
         lines = [line.strip() for line in text.splitlines() if line.strip()]
+        lines = without_marks(
+            lines[1:] if lines and lines[0].strip('"').lower() in HEADERS else lines
+        )
         if tabbed := [line for line in lines if "\t" in line]:
             raise AttrlensError(
                 f"{path} should hold one attribute a line, but {tabbed[0]!r} has columns. "
                 "Save a table as .csv or .tsv, with a column headed attribute."
             )
-        return lines[1:] if lines and lines[0].strip('"').lower() in HEADERS else lines
+        refuse_several_on_a_line(path, lines)
+        return lines
     if (table := read_table(path, text, HEADERS)) is not None:
         columns = [column for column in table if column in HEADERS]
         if len(columns) > 1:
             raise AttrlensError(
                 f"{path} has several columns of attributes: {listed(columns)}. Keep one."
             )
-        return table[columns[0]].tolist()
+        return without_marks(table[columns[0]].tolist())
     for delimiter in DELIMITERS:
         for line, cells in rows_of(path, text, delimiter):
             if sum(map(bool, cells)) > 1 and (
                 delimiter == "," or not text.lstrip().startswith('"')
             ):
                 raise AttrlensError(
-                    f"{path}, line {line}: several cells. Head the column of attributes 'attribute'."
+                    f"{path}, line {line}: several cells. Give one attribute a line, or head "
+                    "the column of attributes 'attribute'."
                 )
-    return ["".join(cells) for _, cells in rows_of(path, text, ",")]
+    return without_marks(["".join(cells) for _, cells in rows_of(path, text, ",")])
+
+
+def _from_list(pool: Iterable[str]) -> list[str]:
+    attributes = list(pool) if isinstance(pool, Iterable) else [pool]
+    if odd := [item for item in attributes if not isinstance(item, str)]:
+        raise AttrlensError(f"A pool is a name, a file or a list of strings, but got {odd[0]!r}.")
+    return without_marks(attributes)
 
 
 def load_pool(pool: PoolSource = "default", names: Iterable[str] = ()) -> list[str]:
@@ -129,7 +142,7 @@ def load_pool(pool: PoolSource = "default", names: Iterable[str] = ()) -> list[s
     Punctuation and duplicates go, and so does every attribute that contains one of ``names``.
     """
     if not isinstance(pool, str | os.PathLike):
-        attributes, where = list(pool), "The pool"
+        attributes, where = _from_list(pool), "The pool"
     elif isinstance(pool, str) and pool.lower() in BUILT_IN:
         attributes, where = BUILT_IN[pool.lower()](), f"The pool {pool}"
     elif (path := Path(pool).expanduser()).is_file():

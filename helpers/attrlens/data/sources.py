@@ -1,56 +1,74 @@
 """What a user may give wherever images are asked for."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from attrlens.data.folders import IMAGE_SUFFIXES, looks_like_image, read_csv, read_folder
+from attrlens.data.copies import warn_of_two_classes
+from attrlens.data.folders import (
+    IMAGE_SUFFIXES,
+    looks_like_image,
+    read_csv,
+    read_folder,
+    refuse_undecodable,
+)
 from attrlens.data.imageset import ImageSet
 from attrlens.data.manifests import manifests, read_split, splits
 from attrlens.data.names import imagenet_subset
-from attrlens.errors import AttrlensError
+from attrlens.errors import AttrlensError, listed
 from attrlens.files import PathLike
 
 Source = PathLike | ImageSet
 
 
-def load_images(source: Source) -> ImageSet:
-    """The images of a folder, a CSV, one image file, ``dataset:split`` or a whole named data set."""
+def load_images(source: Source, *, prefer: str | None = None) -> ImageSet:
+    """The images of a folder, a CSV, one image file, ``dataset:split`` or a whole named data set.
+
+    With ``prefer``, a data set's bare name means that split alone, and it must have one.
+    """
     if isinstance(source, ImageSet):
         return source
     name = os.fspath(source)
-    path = Path(name).expanduser()
+    path = Path(os.path.expanduser(name))
     dataset, colon, split = name.partition(":")
-    if name and path.exists():
+    if name and os.path.exists(path):
         if path.is_dir():
-            return _with_subset(read_folder(path, name))
+            return _checked(read_folder(path, name))
         if name.lower().endswith(IMAGE_SUFFIXES) or (
             path.is_file() and looks_like_image(str(path))
         ):
+            refuse_undecodable([os.path.abspath(path)])
             return ImageSet.of(name, pd.DataFrame({"path": [os.path.abspath(path)]}))
-        return _with_subset(read_csv(path, name))
+        return _checked(read_csv(path, name))
     if dataset in manifests():
-        if colon:
-            return read_split(dataset, split)
-        return _joined(name, [read_split(dataset, split) for split in splits(dataset)])
+        return read_split(dataset, split) if colon else _whole(dataset, prefer)
     raise AttrlensError(
         f"There is no folder, CSV or data set {name!r}. Name a data set as dataset:split, from: "
         f"{', '.join(manifests())}."
     )
 
 
-def _joined(name: str, parts: Sequence[ImageSet]) -> ImageSet:
-    tables = [part.table for part in parts]
-    return replace(
-        ImageSet.of(name, pd.concat(tables) if tables else pd.DataFrame()), stock_crop=True
-    )
+def _whole(dataset: str, prefer: str | None) -> ImageSet:
+    if not (known := splits(dataset)):
+        raise AttrlensError(f"There are no images in {dataset}.")
+    if prefer in known:
+        return read_split(dataset, str(prefer))
+    if prefer is not None:
+        raise AttrlensError(
+            f"{dataset} has no {prefer} split, only {listed(known)}. To use one of those all the "
+            f"same, name it: {dataset}:{known[0]}."
+        )
+    parts = [read_split(dataset, split) for split in known]
+    joined = ImageSet.of(dataset, pd.concat([part.table for part in parts]))
+    names = {label: name for part in parts for label, name in part.names.items()}
+    return replace(joined, names=joined.names | names, among=parts[0].among, stock_crop=True)
 
 
-def _with_subset(images: ImageSet) -> ImageSet:
-    """ImageNet-A and -R are scored among their own 200 classes, wherever they were unpacked."""
+def _checked(images: ImageSet) -> ImageSet:
+    """A user's own images. ImageNet-A and -R keep their 200 classes, wherever they were unpacked."""
+    warn_of_two_classes(images)
     for variant in ("imagenet-a", "imagenet-r"):
         if set(images.names) == set(imagenet_subset(variant)):
             return replace(images, among=imagenet_subset(variant))

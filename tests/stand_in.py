@@ -8,7 +8,9 @@ from types import SimpleNamespace
 import torch
 import torch.nn.functional as F
 
+from attrlens.encoder import store
 from attrlens.encoder.encoder import Encoder
+from attrlens.encoder.shares import embed_share
 
 CONFIG = {
     "size": 16,
@@ -35,16 +37,21 @@ class StandIn(Encoder):
             visual=visual, logit_scale=torch.ones(()), encode_image=encode_image
         )
 
-    def _embed(self, files, store, patches):
+    def _embed(self, files, *rest):
         with open(self.log, "a") as log:
             log.write("".join(f"{key.hex()}\n" for key, _ in files))
-        return super()._embed(files, store, patches)
+        return super()._embed(files, *rest)
 
 
-def embed(cache, paths, log, pause, started, disk=None):
+def embed(cache, paths, log, pause, started, disk=None, rank=None):
     os.environ["ATTRLENS_CACHE"] = str(cache)
     torch.set_num_threads(1)
     if disk:
         resource.setrlimit(resource.RLIMIT_FSIZE, (disk, disk))
     started.set()
-    StandIn(log, pause).images(paths)
+    if rank is None:
+        StandIn(log, pause).images(paths)
+    else:
+        os.environ.update(RANK=str(rank), WORLD_SIZE="2")
+        store.PARCEL_SECONDS = 0
+        embed_share(StandIn(log, pause), paths)

@@ -71,12 +71,12 @@ def test_fast_heatmaps_stay_close(encoder, photos):
     assert cosines(fast, exact).mean() > 0.998
 
 
-def test_fast_is_exact_on_a_cpu_without_bfloat16(monkeypatch):
+def test_fast_is_float32_on_a_cpu_without_bfloat16(monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
     assert Encoder(precision="fast", device="cpu").dtype == torch.float32
 
 
-def test_fast_is_exact_when_onednn_is_told_not_to_use_bfloat16(monkeypatch):
+def test_fast_is_float32_when_onednn_is_told_not_to_use_bfloat16(monkeypatch):
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX512_CORE")
     assert Encoder(precision="fast", device="cpu").dtype == torch.float32
 

@@ -8,10 +8,12 @@ import zlib
 
 import numpy as np
 import open_clip
+import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
+from stand_in import StandIn
 
 import attrlens
 from attrlens import AttrlensError
@@ -74,8 +76,9 @@ def test_other_modes_look_the_same(mode, suffix, photo, tmp_path):
 
 
 def test_every_format_is_read_through_the_command(photo, tmp_path, cli):
-    for name in ["a.JPG", "b.jpeg", "c.webp", "d.avif", "e.heic", "f.gif", "g.bmp", "h.tiff"]:
+    for name in ["a.JPG", "b.jpeg", "c.webp", "d.avif", "f.gif", "g.bmp", "h.tiff"]:
         photo.save(tmp_path / name, quality=95) if name != "h.tiff" else photo.save(tmp_path / name)
+    pillow_heif.from_pillow(photo).save(tmp_path / "e.heic", quality=95)
     photo.save(tmp_path / "i.jpg", "PNG")
     photo.save(tmp_path / "no suffix", "PNG")
     (tmp_path / "drawing.svg").write_text("<svg/>")
@@ -116,7 +119,8 @@ def test_the_crop_equals_stock(width, height):
 def capped(code):
     """Run Python in 1.5 GB beyond its imports, and within a minute."""
     preamble = (
-        "import resource; from attrlens.data.decode import *; from attrlens.data.pools import *\n"
+        "import resource; from pathlib import Path\n"
+        "from attrlens.data.decode import *; from attrlens.data.pools import *\n"
         "from attrlens.encoder.digests import file_digests\n"
         "used = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()\n"
         "resource.setrlimit(resource.RLIMIT_AS, (used + 1500 * 2**20,) * 2)\n"
@@ -163,9 +167,9 @@ def test_input_past_a_limit_is_refused_under_a_cap(tmp_path, empty_cache):
         assert "over the limit" in capped(f"load_pool({str(tmp_path / name)!r})").stderr
 
 
-@pytest.mark.parametrize(("size", "least"), [((2900, 2200), 0.9999), ((4000, 3000), 0.999)])
-def test_a_large_jpeg_against_its_full_decode(size, least, photo, tmp_path):
-    ImageOps.fit(photo, size).save(tmp_path / "a.jpg", quality=92)
+@pytest.mark.parametrize(("precision", "reduced"), [("exact", False), ("fast", True)])
+def test_only_fast_decodes_a_large_jpeg_at_reduced_size(precision, reduced, photo, tmp_path):
+    ImageOps.fit(photo, (640, 480)).save(tmp_path / "a.jpg")  # large for the stand-in
     Image.open(tmp_path / "a.jpg").save(tmp_path / "b.bmp")
-    first, second = attrlens.embed(tmp_path)
-    assert first @ second > least
+    first, second = StandIn(precision=precision).images([tmp_path / "a.jpg", tmp_path / "b.bmp"])
+    assert first @ second > 0.999 and first.equal(second) != reduced

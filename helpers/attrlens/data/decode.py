@@ -1,80 +1,129 @@
 """From a file's bytes to the RGB picture that a person would see."""
 
+import functools
 import io
-import warnings
-from pathlib import Path
+import itertools
+import re
+import zlib
 
 import numpy as np
-import pillow_heif
-from PIL import Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms
 
-from attrlens.errors import AttrlensError
+from attrlens.data import depth
+from attrlens.data.headers import DAMAGED, open_header, pillow_settings, read_bytes
 
-MAX_PIXELS = 250_000_000
-MAX_IMAGE_BYTES = 2**30
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF", "PPM", "JPEG2000")
-# What Pillow's decoders raise on a damaged file.
-DAMAGED = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)
+__all__ = ["DAMAGED", "decode", "open_header", "square"]
 
-pillow_heif.register_heif_opener()
-# Pillow's own limit is below a 200-megapixel phone photo. It refuses at twice this figure.
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-
-
-def read_bytes(path: str) -> bytes:
-    """An image file's content."""
-    if Path(path).stat().st_size > MAX_IMAGE_BYTES:
-        raise AttrlensError(f"{path} is over the limit of {MAX_IMAGE_BYTES >> 20} MB.")
-    return Path(path).read_bytes()
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
-def open_header(path: str, content: bytes | None = None) -> Image.Image:
-    """Open an image without decoding it, refusing one past the pixel limit."""
-    try:
-        return Image.open(path if content is None else io.BytesIO(content), formats=FORMATS)
-    except Image.DecompressionBombError:
-        raise AttrlensError(
-            f"{path} is over the limit of {MAX_PIXELS // 10**6} megapixels. Reduce it first."
-        ) from None
+def decode(path: str, side: int | None = None, content: bytes | None = None) -> Image.Image:
+    """The picture upright, in 8-bit sRGB, on white.
+
+    Given the ``side`` that will be needed, a much larger JPEG is decoded at reduced size.
+    """
+    with pillow_settings:
+        image = _load(path, side, read_bytes(path) if content is None else content)
+        turn, profile = _turn(image), image.info.get("icc_profile")
+        if image.mode.startswith("I") or image.mode == "F":
+            image = depth.grey_in_eight_bits(image)
+        image = _on_white_in_srgb(image, profile)
+        for applied in ("exif", "icc_profile"):  # or saving it would ask for them again
+            image.info.pop(applied, None)
+        return image if turn is None else image.transpose(turn)
 
 
-def decode(path: str, side: int, content: bytes | None = None) -> Image.Image:
-    """The picture upright, in 8-bit RGB, on white. ``side`` is the size that will be needed."""
-    with open_header(path, content) as opened:
-        # A camera's JPEG decodes several times faster at a quarter of its size or less. That moves
-        # pixels by a rounding error, so smaller files, which gain little, are decoded in full.
-        if min(opened.size) >= 10 * side:
-            opened.draft(None, (5 * side // 2,) * 2)
-        opened.load()
-        ImageOps.exif_transpose(opened, in_place=True)
-    image: Image.Image = opened
-    if image.mode.startswith("I") or image.mode == "F":
-        image = _eight_bit(image)
-    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        srgb = ImageCms.createProfile("sRGB")
+def _load(path: str, side: int | None, content: bytes) -> Image.Image:
+    with open_header(path, content) as image:
+        deep = depth.has_deep_colour(image, content)
         try:
-            image = (
-                ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
-                or image
-            )
-        except ImageCms.PyCMSError as error:
-            raise ValueError(f"its colour profile is damaged: {error}") from None
-    if image.has_transparency_data:
-        layer = image.convert("RGBA")
-        image = Image.new("RGB", image.size, "white")
-        image.paste(layer, mask=layer)
-    return image if image.mode == "RGB" else image.convert("RGB")
+            _load_pixels(image, side)
+        except OSError:
+            if image.format not in ("JPEG", "MPO") or not _lacks_only_its_end(path, content):
+                raise
+        else:
+            return depth.colour_in_eight_bits(image, path, content) if deep else image
+    with open_header(path, content + b"\xff\xd9") as image:
+        return _load_pixels(image, side)
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
-    values = np.asarray(image, dtype=np.float32)
-    white = 1 if image.mode == "F" else 65535
-    if not (values.min() >= 0 and values.max() <= white):
-        raise ValueError(f"its values lie outside 0 to {white}; save it with 8 or 16 bits")
-    if "transparency" in image.info:
-        values = np.where(values == image.info["transparency"], white, values)
-    return Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
+def _load_pixels(image: Image.Image, side: int | None) -> Image.Image:
+    # A camera's JPEG decodes several times faster at a quarter of its size or less. That moves
+    # pixels by a rounding error, so smaller files, which gain little, are decoded in full.
+    if side and min(image.size) >= 10 * side:
+        image.draft(None, (5 * side // 2,) * 2)
+    image.load()
+    return image
+
+
+def _lacks_only_its_end(path: str, jpeg: bytes) -> bool:
+    """Whether all of a JPEG's pixels are there: if so, what follows them makes no difference."""
+    sums, jpeg = set(), jpeg.removesuffix(b"\xff")
+    for filler in (b"\x00", b"\xaa", b"\xfe"):
+        with open_header(path, jpeg) as image:
+            progressive, channels = "progressive" in image.info, len(image.getbands())
+        if progressive and _finished_coefficients(jpeg) < 64 * channels:
+            return False
+        with open_header(path, jpeg + 16 * filler + b"\xff\xd9" * progressive) as image:
+            sums.add(tuple(zlib.crc32(image.crop(box).tobytes()) for box in depth.bands(image)))
+    return len(sums) == 1
+
+
+def _finished_coefficients(jpeg: bytes) -> int:
+    """How many coefficients of a block a progressive JPEG's scans take to their last bit."""
+    scans = re.compile(rb"\xff\xda\x00.([\x01-\x04])(?=(.{5,11}))", re.DOTALL)
+    count = 0
+    for channels, header in scans.findall(jpeg, jpeg.rfind(b"\xff\xc2\x00")):
+        first, last, bits = header[2 * ord(channels) :][:3].ljust(3, b"\xff")
+        count += 0 if bits & 15 else ord(channels) * (last - first + 1)
+    return count
+
+
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    """What sets the picture upright. No other tag is read, since any may be mistyped."""
+    try:
+        value = image.getexif().get(ExifTags.Base.Orientation, 1)
+        value = value[0] if isinstance(value, bytes | tuple) and value else value
+        return _TURNS.get(int(value))
+    except DAMAGED:
+        return None
+
+
+def _on_white_in_srgb(image: Image.Image, profile: object) -> Image.Image:
+    space = {"1": "L", "L": "L", "LA": "L", "CMYK": "CMYK"}.get(image.mode, "RGB")
+    to_srgb = _to_srgb(profile, space) if isinstance(profile, bytes) else None
+    clear = image.has_transparency_data
+    if not to_srgb and not clear:
+        return image if image.mode == "RGB" else image.convert("RGB")
+    result = Image.new("RGB", image.size, "white")
+    for box in depth.bands(image):
+        band = image.crop(box).convert("RGBA") if clear else image.crop(box)
+        colours = to_srgb.apply(band.convert(space)) if to_srgb else band
+        result.paste(colours, box, band if clear else None)
+    return result
+
+
+@functools.lru_cache(maxsize=16)
+def _to_srgb(profile: bytes, space: str) -> ImageCms.ImageCmsTransform | None:
+    """None if the profile is damaged, is of another colour space, or is sRGB under any name."""
+    try:
+        transform = ImageCms.buildTransform(
+            io.BytesIO(profile), ImageCms.createProfile("sRGB"), space, "RGB"
+        )
+    except ImageCms.PyCMSError:
+        return None
+    colours = np.array([list(itertools.product(range(0, 256, 17), repeat=3))], np.uint8)
+    chart = Image.fromarray(colours).convert(space)
+    change = np.asarray(transform.apply(chart), int) - np.asarray(chart.convert("RGB"))
+    return transform if abs(change).mean() > 0.5 else None
 
 
 def square(

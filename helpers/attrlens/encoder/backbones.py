@@ -1,6 +1,7 @@
 """Naming and loading pretrained CLIP models."""
 
 import functools
+import warnings
 from typing import Any
 
 import torch
@@ -30,10 +31,17 @@ def canonical(backbone: str) -> str:
     return f"{architecture}:{tag}"
 
 
+def _open_clip() -> Any:
+    """open_clip, which takes seconds to import, and in a notebook asks for a widget library."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")
+        import open_clip
+    return open_clip
+
+
 def _pretrained(backbone: str) -> tuple[str, dict[str, Any]]:
     """open_clip's name for the architecture, and its record of the weights."""
-    import open_clip
-
+    open_clip = _open_clip()
     architecture, _, tag = backbone.partition(":")
     record = open_clip.get_pretrained_cfg(architecture, tag or "openai")
     if not record:
@@ -44,8 +52,8 @@ def _pretrained(backbone: str) -> tuple[str, dict[str, Any]]:
 
 def _weights(backbone: str, record: dict[str, Any]) -> str:
     """The checkpoint's path. The network is used only if it is not on disk."""
+    open_clip = _open_clip()
     import huggingface_hub
-    import open_clip
 
     if repository := record.get("hf_hub", "").rpartition("/")[0]:
         for name in ("open_clip_model.safetensors", "open_clip_pytorch_model.bin"):
@@ -72,8 +80,7 @@ class _NoRandomFill(TorchFunctionMode):
 @functools.lru_cache(maxsize=2)
 def load(backbone: str, device: torch.device) -> Any:
     """The frozen stock open_clip model, in evaluation mode."""
-    import open_clip
-
+    open_clip = _open_clip()
     architecture, record = _pretrained(backbone)
     weights = _weights(backbone, record)
     preprocess = {
@@ -93,6 +100,5 @@ def load(backbone: str, device: torch.device) -> Any:
 @functools.cache
 def tokenizer(backbone: str) -> Any:
     """The model's own tokenizer."""
-    import open_clip
-
+    open_clip = _open_clip()
     return open_clip.get_tokenizer(_pretrained(backbone)[0])

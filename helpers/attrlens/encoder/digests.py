@@ -1,13 +1,14 @@
-"""Content hashes of image files, remembered so that an unchanged file is not read again."""
+"""Content hashes of files, remembered so that an unchanged file is not read again."""
 
 import hashlib
 import os
 import stat
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+from attrlens.data.headers import DAMAGED, check_bytes, open_header
 from attrlens.encoder.store import Store
 from attrlens.progress import progress
 
@@ -34,20 +35,33 @@ def _stamp(path: str) -> tuple[bytes, int]:
     return os.fsencode(stamp), s.st_ctime_ns
 
 
-def _read(path: str) -> bytes:
-    from attrlens.data.decode import DAMAGED, open_header, read_bytes
-
+def _hash(path: str) -> bytes:
     try:
-        content = read_bytes(path)
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()[:16]
     except OSError:
         return UNREADABLE
-    with suppress(*DAMAGED):  # the encoder lists damaged files, once the others are cached
-        open_header(path, content)  # refuses an oversized image before any is embedded
-    return digest(content)
+
+
+def _read(path: str) -> bytes:
+    # An oversized image is refused before any is embedded. The encoder lists the damaged ones.
+    with suppress(*DAMAGED):
+        check_bytes(path)
+        open_header(path).close()
+    return _hash(path)
 
 
 def file_digests(paths: Sequence[str]) -> list[bytes]:
-    """Each file's content hash, or ``UNREADABLE``."""
+    """Each image file's content hash, or ``UNREADABLE``."""
+    return _remembered(paths, _read)
+
+
+def model_digests(paths: Sequence[str]) -> list[bytes]:
+    """The same for a model's files, which may be of any size."""
+    return _remembered(paths, _hash)
+
+
+def _remembered(paths: Sequence[str], read: Callable[[str], bytes]) -> list[bytes]:
     store, settled = Store("files"), time.time_ns() - SETTLED_SECONDS * 10**9
     stamps = [_stamp(path) for path in paths]
     known = store.get([stamp for stamp, _ in stamps]) | {UNREADABLE: UNREADABLE}
@@ -55,7 +69,7 @@ def file_digests(paths: Sequence[str]) -> list[bytes]:
     with ThreadPoolExecutor() as pool, progress(len(new), "reading files") as bar:
         for start in range(0, len(new), _CHUNK):
             chunk, lasting = new[start : start + _CHUNK], []
-            for i, value in zip(chunk, pool.map(_read, [paths[i] for i in chunk]), strict=True):
+            for i, value in zip(chunk, pool.map(read, [paths[i] for i in chunk]), strict=True):
                 stamp, changed = stamps[i]
                 known[stamp] = value
                 if value and changed < settled:

@@ -1,6 +1,7 @@
 """The encoder: images and texts in, unit-length embeddings out, nothing computed twice."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,15 +13,27 @@ from attrlens.data.imageset import ImageSet
 from attrlens.encoder import backbones
 from attrlens.encoder._fast.text import can_pack, encode_packed, pack, tokenize
 from attrlens.encoder.digests import UNREADABLE, digest, file_digests
-from attrlens.encoder.store import Store
-from attrlens.errors import AttrlensError
+from attrlens.encoder.store import DamagedRowsError, Store
+from attrlens.encoder.vision import CROPPED, GRID, NOT_FINITE, WHOLE, ImageTower, is_sound
+from attrlens.errors import AttrlensError, listed
 from attrlens.progress import progress
 from attrlens.tensors import default_device, has_bfloat16, keep_scratch_memory
 
-PREPROCESSING = 1  # part of every cache key: raise it when a change moves the embeddings
+PREPROCESSING = 2  # part of every cache key: raise it when a change moves the embeddings
 # Part of an image's cache key: rename one when a change moves its embeddings alone.
 _PRECISIONS = {torch.float32: "float32", torch.float16: "float16", torch.bfloat16: "mixed"}
 MAX_TEXT_CHARACTERS = 2000
+
+Images = ImageSet | Sequence[str | os.PathLike[str]]
+
+
+def files_of(images: Images) -> tuple[list[str], bool]:
+    """The paths, and whether even a long picture gets the stock centre crop."""
+    if isinstance(images, ImageSet):
+        return images.paths, images.stock_crop
+    if isinstance(images, str | os.PathLike):
+        raise AttrlensError(f"Give a list of image files, not the single path {str(images)!r}.")
+    return [os.fspath(path) for path in images], False
 
 
 def reduced_dtype(device: torch.device) -> torch.dtype:
@@ -36,7 +49,8 @@ class Encoder:
     Args:
         backbone: ``RN50``, ``ViT-B/32``, ``ViT-B/16``, another OpenAI model, or any open_clip
             model as ``ARCHITECTURE:TAG``.
-        precision: ``exact`` (float32), or ``fast`` (images in 16 or 8 bits where that is quicker).
+        precision: ``exact`` (float32), or ``fast``: large JPEGs decoded at reduced size, and
+            images in 16 or 8 bits where that is quicker.
         device: where to compute. The default is CUDA or MPS when present, else the CPU.
     """
 
@@ -47,10 +61,11 @@ class Encoder:
         self.device = torch.device(device) if device else default_device()
         if precision not in ("exact", "fast"):
             raise AttrlensError(f"precision is 'exact' or 'fast', not {precision!r}.")
+        self.precision = precision
         self.dtype = reduced_dtype(self.device) if precision == "fast" else torch.float32
         # Bytes are used only where their agreement with float32 has been measured.
         self._in_bytes = self.dtype == torch.bfloat16 and self.backbone == "RN50"
-        self._towers: dict[bool, Any] = {}
+        self._towers: dict[bool, ImageTower] = {}
 
     @cached_property
     def model(self) -> Any:
@@ -84,71 +99,99 @@ class Encoder:
         store = Store("text", self.backbone, PREPROCESSING)
         keys = [digest(text.encode(errors="replace")) for text in texts]
         by_key = dict(zip(keys, texts, strict=True))
-        if new := sorted(store.missing(keys), key=by_key.__getitem__):
-            tokens = self.tokenize([by_key[key] for key in new])
-            size = 256 if self.device.type == "cpu" else 4096
-            with progress(len(new), "embedding texts") as bar, torch.no_grad():
-                for start in range(0, len(new), size):
-                    some = new[start : start + size]
-                    if can_pack(self.model):
-                        rows = encode_packed(
-                            self.model, pack(tokens[start : start + size], self.device)
-                        )
-                    else:
-                        padded = backbones.tokenizer(self.backbone)([by_key[key] for key in some])
-                        rows = self.model.encode_text(padded.to(self.device))
-                    store.put_rows(some, F.normalize(rows, dim=-1).cpu().numpy())
-                    bar.update(len(some))
-        return torch.from_numpy(store.rows(keys)).to(self.device)
 
-    def images(self, paths: Sequence[str] | ImageSet) -> Tensor:
-        """One float32 row per image file. They stay in main memory, however many there are."""
-        paths = paths.paths if isinstance(paths, ImageSet) else paths
-        return torch.from_numpy(self.image_store().rows(self.cache_images(paths)))
+        def cache() -> list[bytes]:
+            if new := sorted(store.missing(keys), key=by_key.__getitem__):
+                self._embed_texts(new, [by_key[key] for key in new], store)
+            return keys
 
-    def patches(self, paths: Sequence[str]) -> Tensor:
+        return _rows(store, cache).to(self.device)
+
+    def images(self, images: Images) -> Tensor:
+        """One float32 row per image file. They stay in main memory, however many there are.
+
+        A picture more than twice as wide as high, or the reverse, is the mean of squares that
+        cover it, unless it comes in an ``ImageSet`` that asks for the stock crop.
+        """
+        return _rows(self.image_store(), lambda: self.cache_images(images))
+
+    def patches(self, images: Images) -> Tensor:
         """Per image file, a 14 x 14 grid of embeddings that covers the whole picture."""
-        from attrlens.encoder.vision import GRID
-
         if not self.has_patches:
             raise AttrlensError("Heatmaps need a ResNet or one of OpenAI's ViTs, such as RN50.")
-        rows = self.image_store(True).rows(self.cache_images(paths, patches=True))
-        return torch.from_numpy(rows).view(len(paths), GRID, GRID, -1)
+        rows = _rows(self.image_store(True), lambda: self.cache_images(images, patches=True))
+        return rows.view(len(rows), GRID, GRID, rows.shape[1] // GRID**2)
 
     def image_store(self, patches: bool = False) -> Store:
         """The cache table of this model, precision and preprocessing."""
-        precision = _PRECISIONS[self.dtype]
-        return Store("patches" if patches else "image", self.backbone, precision, PREPROCESSING)
+        kind, arithmetic = "patches" if patches else "image", _PRECISIONS[self.dtype]
+        return Store(kind, self.backbone, self.precision, arithmetic, PREPROCESSING)
 
-    def cache_images(self, paths: Sequence[str], patches: bool = False) -> list[bytes]:
-        """Embed those files that are not cached yet, and return every file's content hash."""
-        store, keys = self.image_store(patches), file_digests(paths)
-        pairs = list(zip(keys, paths, strict=True))
-        faults = [f"{path}: it is missing or cannot be opened" for key, path in pairs if not key]
-        new = set(store.missing(keys)) - {UNREADABLE}
-        if new:
-            first = {key: path for key, path in pairs if key in new}
-            broken = self._embed(list(first.items()), store, patches)
-            faults += [f"{path}: {broken[key]}" for key, path in pairs if key in broken]
-        if faults:
+    def cache_images(
+        self, images: Images, patches: bool = False, stock_crop: bool = False
+    ) -> list[bytes]:
+        """Embed those files that are not cached yet, and return each one's key in the store.
+
+        A key is the file's content hash, and for a long picture also how it was framed.
+        """
+        paths, asks_for_crop = files_of(images)
+        stock_crop = stock_crop or asks_for_crop
+        store, hashes = self.image_store(patches), file_digests(paths)
+        mark = CROPPED if stock_crop else WHOLE
+        marked = {key: key + mark for key in store.missing(hashes) if key != UNREADABLE}
+        absent = set(store.missing(list(marked.values())))
+        broken = {UNREADABLE: "it is missing or cannot be opened"}
+        pairs = list(zip(hashes, paths, strict=True))
+        if new := {key: path for key, path in pairs if marked.get(key) in absent}:
+            stored, faults = self._embed(list(new.items()), store, patches, stock_crop)
+            marked = {key: marked[key] for key in marked if key not in stored}
+            broken |= faults
+        if lines := sorted(f"{path}: {broken[key]}" for key, path in pairs if key in broken):
             raise AttrlensError(
-                f"{len(faults)} of {len(paths)} images cannot be read. Repair or remove them and "
-                "run again; the others are cached.\n  " + "\n  ".join(sorted(faults))
+                f"{len(lines)} of {len(paths)} images cannot be read. Repair or remove them and "
+                "run again; the others are cached.\n  " + "\n  ".join(lines)
             )
-        return keys
+        return [marked.get(key, key) for key in hashes]
 
     def _embed(
-        self, files: list[tuple[bytes, str]], store: Store, patches: bool
-    ) -> dict[bytes, str]:
-        """Fill the store, and say what is wrong with each file that could not be embedded."""
-        from attrlens.encoder.vision import ImageTower
-
+        self, files: list[tuple[bytes, str]], store: Store, patches: bool, stock_crop: bool
+    ) -> tuple[set[bytes], dict[bytes, str]]:
+        """Fill the store. Returns the new keys, and what is wrong with each file that has none."""
         if patches not in self._towers:
-            self._towers[patches] = ImageTower(self.model, self.dtype, self._in_bytes, patches)
-        broken = {}
+            reduce = self.precision == "fast"
+            tower = ImageTower(self.model, self.dtype, reduce, self._in_bytes, patches)
+            self._towers[patches] = tower
+        stored, broken = set(), {}
         with progress(len(files), "embedding images") as bar:
-            for batch in self._towers[patches].run(files):
+            for batch in self._towers[patches].run(files, stock_crop):
                 store.put_rows(batch.keys, batch.rows)
+                stored.update(batch.keys)
                 broken.update(batch.faults)
                 bar.update(len(batch.keys) + len(batch.faults))
-        return broken
+        return stored, broken
+
+    @torch.no_grad()
+    def _embed_texts(self, keys: list[bytes], texts: list[str], store: Store) -> None:
+        tokens, size = self.tokenize(texts), 256 if self.device.type == "cpu" else 4096
+        with progress(len(keys), "embedding texts") as bar:
+            for start in range(0, len(keys), size):
+                some = slice(start, start + size)
+                if can_pack(self.model):
+                    rows = encode_packed(self.model, pack(tokens[some], self.device))
+                else:
+                    padded = backbones.tokenizer(self.backbone)(texts[some])
+                    rows = self.model.encode_text(padded.to(self.device))
+                rows = F.normalize(rows, dim=-1).cpu()
+                sound = is_sound(rows).tolist()
+                if bad := [text for text, ok in zip(texts[some], sound, strict=True) if not ok]:
+                    raise AttrlensError(f"Cannot embed the text {listed(bad)}: {NOT_FINITE}.")
+                store.put_rows(keys[some], rows.numpy())
+                bar.update(len(rows))
+
+
+def _rows(store: Store, cache: Callable[[], list[bytes]]) -> Tensor:
+    """The rows whose keys ``cache`` returns. It runs again if some were damaged on disk."""
+    try:
+        return torch.from_numpy(store.rows(cache()))
+    except DamagedRowsError:
+        return torch.from_numpy(store.rows(cache()))

@@ -123,3 +123,19 @@ def test_the_starter_needs_no_download_and_is_split_by_artist():
 def test_a_bare_name_keeps_its_mask_and_its_names(official):
     assert [len(load_images(f"imagenet-{variant}").among) for variant in "ar"] == [200, 200]
     assert load_images("inaturalist").names == {JAY: "Blue Jay"}
+
+
+def test_imagenet_as_kaggle_lays_it_out(official):
+    (data := official / "imagenet/ILSVRC/Data/CLS-LOC").mkdir(parents=True)
+    for split in ("train", "val"):
+        (official / "imagenet" / split).rename(data / split)
+    solution = official / "imagenet/LOC_val_solution.csv"
+    rows = (
+        "ImageId,PredictionString\nILSVRC2012_val_00000003,n01498041 1 2 3 4 n01498041 5 6 7 8 \n"
+    )
+    solution.write_text(rows)
+    with pytest.raises(AttrlensError, match="no label for 'ILSVRC2012_val_00000001'"):
+        load_images("imagenet:test")
+    solution.write_text(rows + "ILSVRC2012_val_00000001,n01443537 1 2 3 4 \n")
+    assert load_images("imagenet:test").labels == ["n01443537", "n01498041"]
+    assert load_images("imagenet:train").labels == ["n01443537"]

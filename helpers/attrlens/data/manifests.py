@@ -49,7 +49,11 @@ def require(dataset: str, relative: str) -> Path:
     """A data set's file or folder, or an error that says where to get it and where to put it."""
     path = Path(inside(folder_of(dataset), relative))
     if not path.exists():
-        how = manifest(dataset).get("get", f"Run `attrlens fetch {dataset}`.")
+        entry = manifest(dataset)
+        by_hand = entry["kind"] == "official" and "archives" not in entry
+        how = entry["get"] if by_hand else f"Run `attrlens fetch {dataset}`."
+        if "archives" in entry:
+            how += f" Or by hand: {entry['get']}"
         raise AttrlensError(
             f"The data set {dataset} is missing: there is no {path}. {how} It belongs in "
             f"{folder_of(dataset)}; ATTRLENS_DATA moves the data folder."
@@ -87,6 +91,8 @@ def _read_indexed(dataset: str, split: str) -> ImageSet:
 
 def _read_official(dataset: str, split: str) -> ImageSet:
     name, layout = f"{dataset}:{split}", manifest(dataset)["splits"][split]
+    if "kaggle" in layout and (folder_of(dataset) / layout["kaggle"]["images"]).exists():
+        layout = layout["kaggle"]
     folder = require(dataset, layout.get("images", "."))
 
     def pairs(key: str) -> dict[str, str]:
@@ -105,6 +111,10 @@ def _read_official(dataset: str, split: str) -> ImageSet:
         table = read_folder(folder, name).table
     if "label" not in table and "devkit" in layout:
         table["label"] = _devkit_labels(require(dataset, layout["devkit"]), table["path"])
+    if "label" not in table and "solution" in layout:
+        table["label"] = _solution_labels(require(dataset, layout["solution"]), table["path"])
+    if "label" not in table:
+        raise AttrlensError(f"{folder} should hold a folder for each class, but has only images.")
     if layout.get("numbered"):
         ids = {str(number): wordnet for number, wordnet in enumerate(imagenet_names())}
         if unknown := set(table["label"]) - set(ids):
@@ -128,6 +138,16 @@ def _devkit_labels(devkit: Path, paths: pd.Series) -> list[str]:
     truth = read_text(devkit / "ILSVRC2012_validation_ground_truth.txt").split()
     numbers = [int(os.path.splitext(path)[0].rpartition("_")[2]) for path in paths]
     return [wordnet[int(truth[number - 1])] for number in numbers]
+
+
+def _solution_labels(solution: Path, paths: pd.Series) -> list[str]:
+    """Kaggle's table gives each validation image's boxes, each after the image's WordNet id."""
+    table = read_index(solution)
+    truth = dict(zip(table["ImageId"], table["PredictionString"], strict=True))
+    names = [Path(path).stem for path in paths]
+    if unknown := [name for name in names if name not in truth]:
+        raise AttrlensError(f"{solution} has no label for {listed(unknown, 3)}.")
+    return [truth[name].split()[0] for name in names]
 
 
 def categories(dataset: str) -> pd.DataFrame:

@@ -1,11 +1,15 @@
 """What a user may give wherever images are asked for."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, Protocol
 
 import pandas as pd
+from PIL import Image
 
+from attrlens.data.containers import Labels, read_container
 from attrlens.data.copies import warn_of_two_classes
 from attrlens.data.folders import (
     IMAGE_SUFFIXES,
@@ -20,14 +24,33 @@ from attrlens.data.names import imagenet_subset
 from attrlens.errors import AttrlensError, listed
 from attrlens.files import PathLike
 
-Source = PathLike | ImageSet
+
+class Dataset(Protocol):
+    """What torch asks of a data set."""
+
+    def __getitem__(self, index: Any, /) -> Any: ...
 
 
-def load_images(source: Source, *, prefer: str | None = None) -> ImageSet:
-    """The images of a folder, a CSV, one image file, ``dataset:split`` or a whole named data set.
+Source = PathLike | ImageSet | Image.Image | Iterable[Any] | Dataset
 
-    With ``prefer``, a data set's bare name means that split alone, and it must have one.
+
+def load_images(source: Source, labels: Labels = None, *, prefer: str | None = None) -> ImageSet:
+    """The files and labels of any images that a user may give.
+
+    Args:
+        source: a folder, a CSV, an image file, ``dataset:split`` or a data set's bare name, all
+            read in sorted path order. Or, with a row for each entry in its own order: a list of
+            paths, PIL images or arrays, one such image, a stacked array, a data frame, or a torch
+            or Hugging Face ``Dataset``.
+        labels: for the second kind, a label for each image, or the name of their column.
+        prefer: the one split that a data set's bare name means. Without it, that is all splits.
     """
+    if not isinstance(source, str | os.PathLike | ImageSet):
+        return _checked(read_container(source, labels))
+    if labels is not None:
+        raise AttrlensError(
+            "labels= goes with a list of images. A folder, a CSV or a data set has its own."
+        )
     if isinstance(source, ImageSet):
         return source
     name = os.fspath(source)

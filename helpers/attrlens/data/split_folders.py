@@ -32,8 +32,8 @@ def refuse_splits(root: str, folders: Iterable[str]) -> None:
     """
     below: dict[str, set[str]] = {}
     for folder in sorted(set(folders) - {""}):
-        top, *rest = folder.split(os.sep)
-        below.setdefault(top, set()).add(rest[0] if rest else "")
+        top, second, *_ = *folder.split(os.sep), ""
+        below.setdefault(top, set()).add(second)
     named = {top: parsed for top in below if (parsed := _parse(top))}
     splits = []
     for top, (split, rest) in named.items():

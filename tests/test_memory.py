@@ -135,6 +135,7 @@ def test_a_data_frame(folder):
     images = load_images(frame[::-1])
     assert images.labels == ["1", "0"] and (pixels(images) == STACK[::-1]).all()
     assert load_images(frame, "kind").labels == ["c", "d"]
+    assert load_images(frame.rename(columns={"label": "class"}), [5, 6]).labels == ["5", "6"]
 
 
 def test_an_image_folder_gives_its_files_unless_it_changes_them(folder):
@@ -171,6 +172,8 @@ def test_a_hugging_face_data_set():
     stored = {"bytes": encoded.getvalue(), "path": "1.png"}
     images = load_images(Dataset([{"image": RGB, "labels": 1}, {"image": stored, "labels": -1}]))
     assert images.table["label"].tolist() == ["dog", ""] and (pixels(images) == STACK).all()
+    with pytest.raises(AttrlensError, match="transform drops 'image'"):
+        load_images(Dataset([{"pixel_values": RGB}]))
 
 
 def test_metadata_csv_gives_the_labels(folder):

@@ -28,11 +28,10 @@ IMAGE_COLUMNS = ("image", "img", *PATH_COLUMNS)
 def read_container(source: Any, labels: Labels = None) -> ImageSet:
     """A row for each entry. ``labels`` has a label for each, or names the column that does."""
     name = f"the {type(source).__name__}"
-    column = labels if isinstance(labels, str) else None
-    given = None if labels is None or column is not None else _texts(labels)
+    given = None if labels is None or isinstance(labels, str) else _texts(labels)
     paths, own = list[str](), list[Any]()
     with progress(0, f"reading {name}") as bar:
-        for image, label in _rows(source, column):
+        for image, label in _rows(source, labels):
             try:
                 paths.append(as_path(image))
             except AttrlensError as error:
@@ -76,15 +75,15 @@ def _is_iterable(value: Any) -> bool:
     return getattr(value, "ndim", 1) > 0 and (indexed or isinstance(value, Iterable))
 
 
-def _rows(source: Any, column: str | None) -> Rows:
+def _rows(source: Any, labels: Labels) -> Rows:
     if isinstance(source, pd.DataFrame):
-        image, label = _columns(list(source.columns), column)
-        labels = [None] * len(source) if label is None else source[label]
-        return zip(source[image], labels, strict=True)
+        image, label = _columns(list(source.columns), labels)
+        own = [None] * len(source) if label is None else source[label]
+        return zip(source[image], own, strict=True)
     if isinstance(getattr(source, "features", None), Mapping):
-        return _hugging_face(source, column)
-    if column is not None:
-        raise AttrlensError(f"There is no column {column!r} here. Give labels as a list.")
+        return _hugging_face(source, labels)
+    if isinstance(labels, str):
+        raise AttrlensError(f"There is no column {labels!r} here. Give labels as a list.")
     if isinstance(source, Mapping):
         raise AttrlensError(f"Give one entry of the {type(source).__name__}: {listed(source)}.")
     if hasattr(source, "batch_sampler"):
@@ -123,7 +122,7 @@ def _is_one_image(source: Any) -> bool:
     return False
 
 
-def _columns(columns: Sequence[Any], label: str | None) -> tuple[Any, Any]:
+def _columns(columns: Sequence[Any], labels: Labels) -> tuple[Any, Any]:
     """The column of images, and that of labels or None."""
     plain = {str(column).strip().lower(): column for column in columns}
     image = next((plain[name] for name in IMAGE_COLUMNS if name in plain), None)
@@ -131,29 +130,35 @@ def _columns(columns: Sequence[Any], label: str | None) -> tuple[Any, Any]:
         raise AttrlensError(
             f"The table needs one column path or image, and no name twice. It has {listed(columns)}."
         )
-    if label is None:
+    if labels is None:
         return image, plain["label"] if has_labels("The table", plain) else None
-    if label not in columns:
-        raise AttrlensError(f"The table has no column {label!r}. It has {listed(columns)}.")
-    return image, label
+    if not isinstance(labels, str):
+        return image, None
+    if labels not in columns:
+        raise AttrlensError(f"The table has no column {labels!r}. It has {listed(columns)}.")
+    return image, labels
 
 
-def _hugging_face(dataset: Any, column: str | None) -> Iterator[tuple[Any, Any]]:
+def _hugging_face(dataset: Any, labels: Labels) -> Iterator[tuple[Any, Any]]:
     features = dataset.features
     classes = [key for key, feature in features.items() if hasattr(feature, "names")]
-    if column is None and "label" not in features and classes:
+    if labels is None and "label" not in features and classes:
         if len(classes) > 1:
             raise AttrlensError(f"Choose one of {listed(classes)}, as in labels={classes[0]!r}.")
-        column = classes[0]
+        labels = classes[0]
     pictures = [key for key, feature in features.items() if hasattr(feature, "decode")]
     keys = {("image" if [key] == pictures else key): key for key in features}
-    image, label = _columns(list(keys), column)
+    image, label = _columns(list(keys), labels)
     image = keys[image]
     if image in pictures and getattr(dataset, "format", {"type": "unknown"})["type"] is None:
         # With no transform set, the files as they are stored: nothing is decoded or written twice.
         dataset = dataset.cast_column(image, type(features[image])(decode=False))
     names = features[label].names if label in classes else None
     for row in dataset:
+        if image not in row:
+            raise AttrlensError(
+                f"The Dataset's format or transform drops {image!r}. Give .with_format(None)."
+            )
         yield row[image], _named(row.get(label), names)
 
 

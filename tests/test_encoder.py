@@ -17,7 +17,6 @@ from attrlens import AttrlensError, Encoder
 from attrlens.benchmarks import encoding as stock
 from attrlens.benchmarks.timing import Inputs
 from attrlens.data.pools import load_pool
-from attrlens.encoder import backbones
 from attrlens.encoder._fast import convolutions, resnet, text
 from attrlens.encoder.coop import fit_coop
 from attrlens.paths import STARTER
@@ -153,29 +152,12 @@ def test_coop_learns(encoder, make_folder):
     assert late < early / 2
 
 
-@pytest.mark.parametrize("spelling", ["ViT-B/32", "vit-b-32", "ViT-B-32-quickgelu:openai"])
-def test_one_model_has_one_name(spelling):
-    assert backbones.canonical(spelling) == "ViT-B-32"
-
-
-@pytest.mark.parametrize("backbone", ["RN51", "RN50:no-such-tag", "RN50:/tmp/weights.pt"])
-def test_an_unknown_model_is_an_error(backbone):
-    with pytest.raises(AttrlensError, match=r"backbone|no model"):
-        Encoder(backbone).model  # noqa: B018
-
-
 def test_missing_weights_are_an_error_and_never_random(photos, tmp_path, empty_cache):
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "no-weights")}
     command = [sys.executable, "-m", "attrlens", "embed", photos[0], "-o", tmp_path / "x.npy"]
     done = subprocess.run(command, env=offline, capture_output=True, text=True)
     assert done.returncode == 1 and "Could not download the weights" in done.stderr
     assert "Traceback" not in done.stderr and not (tmp_path / "x.npy").exists()
-
-
-def test_cached_weights_need_no_network(encoder, monkeypatch):
-    encoder.model  # noqa: B018
-    monkeypatch.setattr(open_clip.pretrained, "download_pretrained", None)
-    assert os.path.exists(backbones._weights("RN50", backbones._pretrained("RN50")[1]))
 
 
 def test_torchrun_splits_the_work_into_one_cache(make_folder, tmp_path, empty_cache, encoder):

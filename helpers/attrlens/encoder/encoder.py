@@ -1,5 +1,7 @@
 """The encoder: images and texts in, unit-length embeddings out, nothing computed twice."""
 
+import json
+import math
 import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -10,14 +12,16 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from attrlens.data.imageset import ImageSet
-from attrlens.encoder import backbones
-from attrlens.encoder._fast.text import can_pack, encode_packed, pack, tokenize
+from attrlens.encoder import backbones, naming
+from attrlens.encoder._fast.text import can_pack, encode_packed, pack
 from attrlens.encoder.digests import UNREADABLE, digest, file_digests
+from attrlens.encoder.patches import GRID, has_cells
 from attrlens.encoder.store import DamagedRowsError, Store
-from attrlens.encoder.vision import CROPPED, GRID, NOT_FINITE, WHOLE, ImageTower, is_sound
+from attrlens.encoder.tokens import tokenize
+from attrlens.encoder.vision import CROPPED, NOT_FINITE, WHOLE, ImageTower, is_sound
 from attrlens.errors import AttrlensError, listed
 from attrlens.progress import progress
-from attrlens.tensors import default_device, has_bfloat16, keep_scratch_memory
+from attrlens.tensors import FastLinear, default_device, has_bfloat16, keep_scratch_memory
 
 PREPROCESSING = 2  # part of every cache key: raise it when a change moves the embeddings
 # Part of an image's cache key: rename one when a change moves its embeddings alone.
@@ -43,22 +47,38 @@ def reduced_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if has_bfloat16() else torch.float32  # emulating it would be slower
 
 
+def _device(name: str | torch.device | None) -> torch.device:
+    if not name or (name == "cuda" and torch.cuda.is_available()):  # each rank's own card
+        return default_device()
+    try:
+        torch.ones(1, device=name).cpu()
+    except (RuntimeError, AssertionError, ImportError, TypeError):
+        here = ["cpu", *(f"cuda:{card}" for card in range(torch.cuda.device_count()))]
+        here += ["mps"] * torch.backends.mps.is_available()
+        raise AttrlensError(f"Cannot use the device {name!r}. Here are: {listed(here)}.") from None
+    return torch.device(name)
+
+
 class Encoder:
     """A frozen CLIP behind a cache. The model is loaded only when something is not cached.
 
     Args:
-        backbone: ``RN50``, ``ViT-B/32``, ``ViT-B/16``, another OpenAI model, or any open_clip
-            model as ``ARCHITECTURE:TAG``.
+        backbone: ``RN50``, ``ViT-B/32`` or another OpenAI model, or an open_clip model as
+            ``hf-hub:OWNER/NAME``, ``ARCHITECTURE:TAG``, ``ARCHITECTURE:path/to/checkpoint`` or
+            ``local-dir:path/to/folder``.
         precision: ``exact`` (float32), or ``fast``: large JPEGs decoded at reduced size, and
             images in 16 or 8 bits where that is quicker.
         device: where to compute. The default is CUDA or MPS when present, else the CPU.
     """
 
     def __init__(
-        self, backbone: str = "RN50", precision: str = "exact", device: str | None = None
+        self,
+        backbone: str = "RN50",
+        precision: str = "exact",
+        device: str | torch.device | None = None,
     ) -> None:
-        self.backbone = backbones.canonical(backbone)
-        self.device = torch.device(device) if device else default_device()
+        self.backbone = naming.canonical(backbone)
+        self.device = _device(device)
         if precision not in ("exact", "fast"):
             raise AttrlensError(f"precision is 'exact' or 'fast', not {precision!r}.")
         self.precision = precision
@@ -74,21 +94,48 @@ class Encoder:
         keep_scratch_memory()
         return model
 
+    @cached_property
+    def identity(self) -> str:
+        """What the model is cached by: its name, or for one on disk its content."""
+        return naming.identity(self.backbone)
+
+    @property
+    def logit_scale(self) -> float:
+        """What the model multiplied cosines by in training: 100 for OpenAI's."""
+        return self._facts["logit_scale"]
+
     @property
     def has_patches(self) -> bool:
-        """Whether this backbone gives heatmaps. OpenAI's models do, and every ResNet."""
-        return ":" not in self.backbone or self.backbone.startswith("RN")
+        """Whether this backbone gives heatmaps, as all of open_clip's usual image towers do."""
+        return self._facts["has_patches"]
+
+    @cached_property
+    def _facts(self) -> dict[str, Any]:
+        """What only the model can tell, remembered so that a warm run need not load it."""
+        if self.backbone in naming.OPENAI:
+            return {"logit_scale": 100.0, "has_patches": True}
+        store, key = Store("models"), self.identity.encode()
+        if known := store.get([key]):
+            return json.loads(known[key])
+        scale = self.model.logit_scale.exp().item()
+        if not 0 < scale < math.inf:
+            raise AttrlensError(f"{self.backbone} is damaged: its logit scale is {scale}.")
+        facts = {"logit_scale": scale, "has_patches": has_cells(self.model.visual)}
+        store.put([(key, json.dumps(facts).encode())])
+        return facts
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        return backbones.tokenizer(self.backbone)
 
     def fits(self, text: str) -> bool:
         """Whether the model can read the whole of this text."""
-        try:
-            return bool(self.tokenize([text]))
-        except AttrlensError:
-            return False
+        tokens = self._tokenizer.encode(text, add_special_tokens=True)
+        return len(tokens) <= self._tokenizer.context_length
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's token ids. A text longer than the model reads is an error."""
-        return tokenize(backbones.tokenizer(self.backbone), texts)
+        return tokenize(self._tokenizer, texts)
 
     def texts(self, texts: Sequence[str]) -> Tensor:
         """One float32 row per text, on the encoder's device."""
@@ -96,7 +143,7 @@ class Encoder:
             raise AttrlensError(
                 f"This text is far over the model's token limit: {longest[:200]!r}..."
             )
-        store = Store("text", self.backbone, PREPROCESSING)
+        store = Store("text", self.identity, PREPROCESSING)
         keys = [digest(text.encode(errors="replace")) for text in texts]
         by_key = dict(zip(keys, texts, strict=True))
 
@@ -118,14 +165,14 @@ class Encoder:
     def patches(self, images: Images) -> Tensor:
         """Per image file, a 14 x 14 grid of embeddings that covers the whole picture."""
         if not self.has_patches:
-            raise AttrlensError("Heatmaps need a ResNet or one of OpenAI's ViTs, such as RN50.")
+            raise AttrlensError(f"{self.backbone} gives no heatmaps: it cannot pool a single cell.")
         rows = _rows(self.image_store(True), lambda: self.cache_images(images, patches=True))
         return rows.view(len(rows), GRID, GRID, rows.shape[1] // GRID**2)
 
     def image_store(self, patches: bool = False) -> Store:
         """The cache table of this model, precision and preprocessing."""
         kind, arithmetic = "patches" if patches else "image", _PRECISIONS[self.dtype]
-        return Store(kind, self.backbone, self.precision, arithmetic, PREPROCESSING)
+        return Store(kind, self.identity, self.precision, arithmetic, PREPROCESSING)
 
     def cache_images(
         self, images: Images, patches: bool = False, stock_crop: bool = False
@@ -179,8 +226,9 @@ class Encoder:
                 if can_pack(self.model):
                     rows = encode_packed(self.model, pack(tokens[some], self.device))
                 else:
-                    padded = backbones.tokenizer(self.backbone)(texts[some])
-                    rows = self.model.encode_text(padded.to(self.device))
+                    padded = self._tokenizer(texts[some]).to(self.device)
+                    with FastLinear():
+                        rows = torch.cat([*map(self.model.encode_text, padded.split(size // 8))])
                 rows = F.normalize(rows, dim=-1).cpu()
                 sound = is_sound(rows).tolist()
                 if bad := [text for text, ok in zip(texts[some], sound, strict=True) if not ok]:

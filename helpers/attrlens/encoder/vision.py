@@ -20,9 +20,9 @@ from attrlens.data.headers import DAMAGED, MAX_PIXELS, open_header, read_bytes
 from attrlens.encoder import framing
 from attrlens.encoder._fast.resnet import FastResNet
 from attrlens.encoder.digests import digest
+from attrlens.encoder.patches import GRID, patch_grid
 from attrlens.tensors import FastLinear
 
-GRID = 14  # cells along the side of a patch map
 # A long picture has two embeddings, so its key is its content hash and one of these marks.
 CROPPED, WHOLE = b"cropped", b"whole"
 NOT_FINITE = "the model gives NaN, infinity or zero for it"
@@ -106,20 +106,10 @@ class ImageTower:
         else:
             reduced = self.dtype != torch.float32
             with FastLinear(), torch.autocast(self.device.type, self.dtype, enabled=reduced):
-                out = self._transformer_patches(x) if self.patches else self.model.encode_image(x)
+                out = (
+                    patch_grid(self.model.visual, x) if self.patches else self.model.encode_image(x)
+                )
         return F.normalize(out.float(), dim=-1).flatten(1).cpu()
-
-    def _transformer_patches(self, x: Tensor) -> Tensor:
-        """The ResNet's recipe for a ViT: the last attention's value and output projections alone."""
-        visual = self.model.visual
-        *blocks, last = visual.transformer.resblocks
-        x = visual._embeds(x)
-        for block in blocks:
-            x = block(x)
-        weight, bias = last.attn.in_proj_weight.chunk(3)[2], last.attn.in_proj_bias.chunk(3)[2]
-        cells = visual.ln_post(last.attn.out_proj(F.linear(last.ln_1(x[:, 1:]), weight, bias)))
-        grid = (cells @ visual.proj).mT.unflatten(2, visual.grid_size)
-        return F.interpolate(grid, GRID, mode="bilinear").flatten(2).mT
 
     def _batch(
         self, files: Sequence[tuple[bytes, str]], stock_crop: bool, gpu: Executor | None

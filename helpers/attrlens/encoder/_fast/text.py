@@ -12,22 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from attrlens.errors import AttrlensError
 from attrlens.tensors import FastLinear
 
 ROW = 128  # nodes in a row: wider shares more prefixes, but attention grows with its square
-
-
-def tokenize(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
-    """Each text's tokens, from start to end mark. A text that would be cut is an error."""
-    tokens = [tokenizer.encode(text, add_special_tokens=True) for text in texts]
-    for text, ids in zip(texts, tokens, strict=True):
-        if len(ids) > tokenizer.context_length:
-            raise AttrlensError(
-                f"This text has {len(ids)} tokens, and the model reads at most "
-                f"{tokenizer.context_length}. Shorten it: {text!r}"
-            )
-    return tokens
 
 
 def can_pack(model: Any) -> bool:

@@ -15,7 +15,10 @@ from PIL import Image
 from safetensors.torch import save_file
 
 from attrlens import AttrlensError, AttrlensWarning, Encoder
+from attrlens.encoder._fast.transformer import fast_images, fast_texts
 from attrlens.encoder.backbones import canonical
+from attrlens.encoder.encoder import reduced_dtype
+from attrlens.tensors import has_onednn
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -52,6 +55,9 @@ def save(folder, vision=VIT, text=TEXT, seed=0, preprocess=None, **more):
     model, _, transform = open_clip.create_model_and_transforms(
         f"local-dir:{folder}", load_weights=False
     )
+    for name, values in model.named_parameters():
+        if name.endswith("bias"):  # most start at zero, which would hide one that is left out
+            torch.nn.init.normal_(values, std=0.1)
     save_file(model.state_dict(), folder / "open_clip_model.safetensors")
     return model.eval().requires_grad_(False), transform
 
@@ -78,6 +84,20 @@ def test_a_folder_equals_stock_and_gives_heatmaps(vision, tmp_path, photo, photo
     assert_stock(encoder, *stock, photo)
     grids = encoder.patches([photo, photos[1]])
     assert grids.shape == (2, 14, 14, 16) and torch.allclose(grids.norm(dim=-1), torch.ones(()))
+
+
+@pytest.mark.skipif(not has_onednn(), reason="the kernels are for x86")
+@pytest.mark.parametrize("tower", ["vit", "siglip"])
+@pytest.mark.parametrize("quick", [False, True])
+def test_the_transformer_kernels_equal_the_stock_blocks(tower, quick, tmp_path):
+    text = SIGLIP_TEXT | ({} if quick else {"act_kwargs": {"approximate": "tanh"}})
+    model, _ = save(tmp_path, TOWERS[tower], text, custom_text=True, quick_gelu=quick)
+    pixels, tokens = torch.randn(3, 3, *model.visual.image_size), torch.randint(99, (3, 8))
+    expected = model.encode_image(pixels)
+    torch.testing.assert_close(fast_images(model.visual, torch.float32)(pixels), expected)
+    torch.testing.assert_close(fast_texts(model)(tokens), model.encode_text(tokens))
+    reduced = fast_images(model.visual, reduced_dtype(torch.device("cpu")))(pixels)
+    assert torch.cosine_similarity(reduced, expected).min() > 0.999
 
 
 def test_a_cell_of_siglip_is_its_pools_projections_of_that_token(tmp_path, photo):

@@ -14,6 +14,7 @@ from torch import Tensor
 from attrlens.data.imageset import ImageSet
 from attrlens.encoder import backbones, naming
 from attrlens.encoder._fast.text import can_pack, encode_packed, pack
+from attrlens.encoder._fast.transformer import fast_texts
 from attrlens.encoder.digests import UNREADABLE, digest, file_digests
 from attrlens.encoder.patches import GRID, has_cells
 from attrlens.encoder.store import DamagedRowsError, Store
@@ -128,6 +129,10 @@ class Encoder:
     def _tokenizer(self) -> Any:
         return backbones.tokenizer(self.backbone)
 
+    @cached_property
+    def _encode_padded(self) -> Callable[[Tensor], Tensor]:
+        return fast_texts(self.model) or self.model.encode_text
+
     def fits(self, text: str) -> bool:
         """Whether the model can read the whole of this text."""
         tokens = self._tokenizer.encode(text, add_special_tokens=True)
@@ -228,7 +233,7 @@ class Encoder:
                 else:
                     padded = self._tokenizer(texts[some]).to(self.device)
                     with FastLinear():
-                        rows = torch.cat([*map(self.model.encode_text, padded.split(size // 8))])
+                        rows = torch.cat([*map(self._encode_padded, padded.split(size // 8))])
                 rows = F.normalize(rows, dim=-1).cpu()
                 sound = is_sound(rows).tolist()
                 if bad := [text for text, ok in zip(texts[some], sound, strict=True) if not ok]:

@@ -19,6 +19,7 @@ from attrlens.data.decode import decode
 from attrlens.data.headers import DAMAGED, MAX_PIXELS, open_header, read_bytes
 from attrlens.encoder import framing
 from attrlens.encoder._fast.resnet import FastResNet
+from attrlens.encoder._fast.transformer import fast_images
 from attrlens.encoder.digests import digest
 from attrlens.encoder.patches import GRID, patch_grid
 from attrlens.tensors import FastLinear
@@ -78,6 +79,7 @@ class ImageTower:
         self.model = model
         is_resnet = hasattr(model.visual, "attnpool")
         self.resnet = FastResNet(model.visual, dtype, in_bytes) if is_resnet else None
+        self.vit = None if patches else fast_images(model.visual, dtype)
         if patches and self.resnet is not None:
             self.side = 32 * GRID
 
@@ -103,6 +105,9 @@ class ImageTower:
         x = ((pixels.to(self.device) - self.mean) / self.std).permute(0, 3, 1, 2)
         if self.resnet is not None:
             out = self.resnet.patches(x) if self.patches else self.resnet(x)
+        elif self.vit is not None:
+            with FastLinear():
+                out = self.vit(x)
         else:
             reduced = self.dtype != torch.float32
             with FastLinear(), torch.autocast(self.device.type, self.dtype, enabled=reduced):

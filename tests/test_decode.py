@@ -4,18 +4,21 @@ import io
 import struct
 import subprocess
 import sys
+import threading
+import time
 import zlib
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 import torch.nn.functional as F
 from PIL import Image, ImageCms, ImageFile, PngImagePlugin
 from stand_in import StandIn
 
 from attrlens.data.decode import DAMAGED, decode
 from attrlens.data.imageset import ImageSet
-from attrlens.encoder import framing
+from attrlens.encoder import framing, vision
 
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 PIXELS = np.random.default_rng(0).integers(0, 256, (40, 48, 3), dtype=np.uint8)
@@ -185,7 +188,7 @@ from PIL import Image, ImageFile, PngImagePlugin as png
 Image.init()
 def state():
     limits = Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES, png.MAX_TEXT_CHUNK
-    return limits, list(warnings.filters), list(Image.OPEN)
+    return limits, list(warnings.filters), list(Image.OPEN), Image.core.get_block_size()
 before = state()
 from attrlens.data.decode import decode, open_header
 assert open_header({str(tmp_path / "a.png")!r}).size == (15000, 13000)
@@ -194,6 +197,27 @@ assert state() == before
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_threads_together_decode_no_more_than_the_pixel_limit(tmp_path, empty_cache, monkeypatch):
+    paths, alone = [tmp_path / f"{n}.png" for n in range(4)], threading.Lock()
+    for n, path in enumerate(paths):
+        Image.fromarray(PIXELS ^ n).save(path)
+
+    def slow(*arguments):
+        assert alone.acquire(blocking=False)
+        time.sleep(0.05)
+        alone.release()
+        return decode(*arguments)
+
+    monkeypatch.setattr(vision, "decode", slow)
+    monkeypatch.setattr(vision._budget, "free", 2 * 40 * 48 - 1)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(4)
+    try:
+        assert len(StandIn().images(paths)) == 4
+    finally:
+        torch.set_num_threads(threads)
 
 
 @pytest.mark.parametrize("axis", [0, 1])

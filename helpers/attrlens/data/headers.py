@@ -25,6 +25,8 @@ _SETTINGS = (
     (PngImagePlugin, "MAX_TEXT_CHUNK", 2**27),
     (PngImagePlugin, "MAX_TEXT_MEMORY", 2**28),
 )
+# Freed blocks this large go back to the system. Smaller ones stay with each thread that used them.
+_BLOCK_BYTES = 2**26
 _PNG = b"\x89PNG\r\n\x1a\n"
 
 
@@ -42,6 +44,8 @@ class _PillowSettings:
                 for module, name, value in _SETTINGS:
                     self.undo.callback(setattr, module, name, getattr(module, name))
                     setattr(module, name, value)
+                self.undo.callback(Image.core.set_block_size, Image.core.get_block_size())
+                Image.core.set_block_size(_BLOCK_BYTES)
             self.inside += 1
 
     def __exit__(self, *error: object) -> None:

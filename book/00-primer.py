@@ -23,17 +23,15 @@ seed = 0
 # %% tags=["setup"]
 import pandas as pd
 
-from attrlens import markup
-from attrlens.lesson import Lesson, plots
-from attrlens.prompts import prompt_scorer, templated
-from attrlens.task import load_test, load_train
-from attrlens.trials import Trials
+import attrlens
+from attrlens import accuracy, book, evaluate, gap, prompt_scorer, templated
 
 # %%
-lesson = Lesson("00-primer", profile, backbone, seed)
-encoder = lesson.encoder
-train = load_train("emoji:train", encoder)
-test = load_test("emoji:test", encoder, train)
+run = book.start("00-primer", profile, backbone, seed)
+encoder = run.encoder
+train = attrlens.load_examples("emoji:train", encoder)
+test = attrlens.load_examples("emoji:test", encoder, train=train)
+test
 
 # %% [markdown]
 # ## Two encoders, one space
@@ -44,11 +42,9 @@ test = load_test("emoji:test", encoder, train)
 # own caption than to other captions. In this book we never train it further: it is *frozen*.
 
 # %%
-photos = load_test("emoji:photo", encoder, train).only(
-    ["crab", "koala", "panda", "penguin"]
-)
-photos = photos.shots(1)
-lesson.gallery(photos, {}, "Four photographs to try it on.", count=4)
+photos = attrlens.load_examples("emoji:photo", encoder, train=train)
+photos = photos.only(["crab", "koala", "panda", "penguin"]).shots(1)
+book.gallery(photos, {}, "Four photographs to try it on.")
 
 # %% [markdown]
 # ## The cosine score
@@ -58,7 +54,7 @@ lesson.gallery(photos, {}, "Four photographs to try it on.", count=4)
 #
 # $$\cos(v, t) = \frac{v^\top t}{\lVert v \rVert\, \lVert t \rVert} = v^\top t$$
 #
-# One matrix product scores every image against every text.
+# `photos.X` holds one embedding a row, so one matrix product scores every image against every text.
 
 # %%
 texts = [
@@ -70,11 +66,11 @@ texts = [
     "gray fur",
     "black and white",
 ]
-cosines = photos.vectors @ encoder.texts(texts).cpu().T
+cosines = photos.X @ encoder.texts(texts).cpu().T
 
 scores = pd.DataFrame(cosines.T.tolist(), columns=photos.names)
 scores.insert(0, "text", texts)
-markup.table(scores, "The cosine of each text with each photograph.")
+book.table(scores, "The cosine of each text with each photograph.")
 
 # %% [markdown]
 # Notice how narrow the range is. A good match is nowhere near 1, and a poor one is well above 0.
@@ -85,19 +81,28 @@ markup.table(scores, "The cosine of each text with each photograph.")
 #
 # To classify, write one sentence for each class, and pick the class whose sentence scores highest.
 # The sentence is a *prompt*, and the method is called *zero-shot*, because it uses no labelled
-# image. The wording matters.
+# image.
 
 # %%
-trials = Trials()
-for template in ["{}", "a photo of a {}.", "an emoji of a {}."]:
-    scorer = prompt_scorer(encoder, templated(train.names, template))
-    trials.add(test, scorer, prompt=template.replace("{}", "NAME"))
+scorer = prompt_scorer(encoder, templated(train.names, "{}"))
+outcomes = evaluate(scorer, test)
+outcomes[["label", "predicted", "correct"]].sample(5, random_state=seed)
 
-plots.captioned(
-    plots.bars(trials.table(), y="prompt"),
-    f"Zero-shot accuracy on {len(test)} emoji of {len(train.names)} classes, with 95% intervals.",
-    alt="Bars of zero-shot accuracy for three wordings of the prompt.",
+# %% [markdown]
+# `evaluate` returns a table of **outcomes**, with one row for each image. Every experiment in this
+# book ends in such a table. To compare conditions, stack their tables, with a column that tells
+# them apart.
+
+# %%
+wordings = ["{}", "a photo of a {}.", "an emoji of a {}."]
+outcomes = pd.concat(
+    evaluate(prompt_scorer(encoder, templated(train.names, wording)), test).assign(
+        prompt=wording.format("NAME")
+    )
+    for wording in wordings
 )
+results = accuracy(outcomes, by="prompt")
+book.bars(results, "prompt", caption="Zero-shot accuracy, with 95% intervals.")
 
 # %% [markdown]
 # Nothing says that a prompt must hold the class's name. "Striped" is a prompt too. A text that
@@ -109,13 +114,12 @@ plots.captioned(
 # An accuracy on a few hundred images is uncertain by several points. So every figure in this book
 # has a 95% interval, and two methods are compared by their difference *on the same images*. Where
 # a method uses a random draw of labelled images (*shots*), the interval also covers the variation
-# between draws.
+# between draws. Images from one source, such as five sketches of one photograph, count as one
+# observation.
 
 # %%
-gap = (trials(prompt="an emoji of a NAME.") - trials(prompt="NAME")).estimate()
-print(
-    f"'an emoji of' gains {gap.value:.1f} points, with interval {gap.low:.1f} to {gap.high:.1f}"
-)
+gain = gap(outcomes, "an emoji of a NAME.", "NAME", by="prompt")
+book.table(gain, "The gain from a fitting prompt, in points.")
 
 # %% [markdown]
 # Each chapter ends by testing claims in this way. A claim names a range, such as "above 0".
@@ -126,6 +130,10 @@ print(
 # | ✗ does not hold | wholly outside it |
 # | ? inconclusive | on both sides of its edge: more images are needed |
 # | – not tested | nowhere, and the table says why |
+#
+# Test enough claims, and some hold by luck. So fifteen are marked **primary**, each on one data
+# set. Their intervals are widened (Bonferroni), so that the chance of a wrong verdict on *any* of
+# them is at most 5%. The rest are exploratory: take them as leads.
 #
 # A verdict is about the data that it was computed on. Pages built from the small **starter**
 # profile show a **recorded classroom run** on real photographs beside their own, and label both.
@@ -140,15 +148,22 @@ print(
 # **1.** Does CLIP understand "not"? Score the four photographs against "not a panda".
 
 # %% tags=["solution"]
-negated = photos.vectors @ encoder.texts(["not a panda"]).cpu()[0]
+negated = photos.X @ encoder.texts(["not a panda"]).cpu()[0]
 print("best match for 'not a panda':", photos.names[negated.argmax()])
+
+# %% [markdown] tags=["answer"]
+# CLIP learned from captions, which say what is in a picture and seldom what is not. So it reads a
+# text much like a bag of words, and "not a panda" lies close to "a panda".
 
 # %% [markdown]
 # **2.** Average the three prompts for each class. Is the average better than its best member?
 
 # %% tags=["solution"]
-prompts = templated(train.names, "{}", "a photo of a {}.", "an emoji of a {}.")
-average = 100 * test.hits(prompt_scorer(encoder, prompts)).mean()
-print(
-    f"average: {average:.1f}; best single prompt: {trials.table()['accuracy'].max():.1f}"
+averaged = evaluate(prompt_scorer(encoder, templated(train.names, *wordings)), test)
+book.table(
+    accuracy(pd.concat([outcomes, averaged.assign(prompt="all three")]), by="prompt")
 )
+
+# %% [markdown] tags=["answer"]
+# Averaging cancels each wording's quirks, so it usually comes near the best member, without your
+# having to know which that is. Picking the best on the test set would flatter it.

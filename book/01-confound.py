@@ -26,21 +26,14 @@ seed = 0
 import re
 
 import pandas as pd
+import torch
 
-from attrlens import markup
-from attrlens.controls import random_words, shuffled_between
-from attrlens.data.cleaning import names_in
-from attrlens.data.descriptors import descriptors_for
-from attrlens.lesson import Lesson, plots
-from attrlens.methods.scoring import attribute_scores
-from attrlens.prompts import named, prompt_scorer, templated, with_names
-from attrlens.trials import Trials
+from attrlens import accuracy, book, evaluate, gap, prompt_scorer, templated, with_names
 
 # %%
-lesson = Lesson("01-confound", profile, backbone, seed, k=k)
-encoder, settings = lesson.encoder, lesson.settings
-tasks = lesson.tasks()
-lesson
+run = book.start("01-confound", profile, backbone, seed, k=k)
+encoder, tasks = run.encoder, book.tasks(run)
+book.describe(run, tasks)
 
 # %% [markdown]
 # ## Words written from a name
@@ -52,8 +45,8 @@ lesson
 
 # %%
 train, tests = tasks[-1]
-descriptors = descriptors_for(settings["descriptors"], train.classes)
-lesson.gallery(
+descriptors = book.descriptors_for(run.settings["descriptors"], train.classes)
+book.gallery(
     tests[0], {"LLM": descriptors}, "Test images, and the descriptors of their classes."
 )
 
@@ -66,19 +59,17 @@ lesson.gallery(
 # $$\text{score}_c(v) = \frac{1}{|D_c|} \sum_{d \in D_c} \cos\big(v,\ \text{prompt}(c, d)\big)$$
 
 # %%
-lesson.source(named, prompt_scorer)
+prompts, image = with_names(train.names, descriptors), tests[0].X[:1]
+scores = []
+for own in prompts:
+    cosines = image @ encoder.texts(own).cpu().T
+    scores.append(cosines.mean())
 
-# %% [markdown]
-# The code takes a short cut: a mean of dot products is one dot product with the mean vector. Let
-# us check that on one image, the long way and the short way.
-
-# %%
-image, prompts = tests[0].vectors[:1], with_names(train.names, descriptors)
-long_way = (image @ encoder.texts(prompts[0]).cpu().T).mean()
-short_way = prompt_scorer(encoder, prompts)(image)[0, 0]
-print(
-    f"{prompts[0][0]!r}, and {len(prompts[0]) - 1} more: {long_way:.5f} and {short_way:.5f}"
+# A mean of dot products is one dot product with the mean vector: the package's short cut.
+assert torch.allclose(
+    torch.stack(scores), prompt_scorer(encoder, prompts)(image)[0].cpu(), atol=1e-5
 )
+print(f"{prompts[0][0]!r}, and {len(prompts[0]) - 1} more: {scores[0]:.3f}")
 
 # %% [markdown]
 # ## Take the name away
@@ -88,34 +79,37 @@ print(
 # dictionary, the same for every class, and we draw them several times.
 
 # %%
-trials = Trials()
-for task in tasks:
-    names, own = (
-        task.train.names,
-        descriptors_for(settings["descriptors"], task.train.classes),
-    )
+tables = []
+for examples, test_sets in tasks:
+    names = examples.names
+    own = book.descriptors_for(run.settings["descriptors"], examples.classes)
     conditions = [
-        ("name only", templated(names, "{}")),
-        ("name + descriptors", with_names(names, own)),
+        ("name only", seed, templated(names, "{}")),
+        ("name + descriptors", seed, with_names(names, own)),
         *(
-            ("name + random words", with_names(names, random_words(own, s)))
-            for s in lesson.seeds
+            (
+                "name + random words",
+                draw,
+                with_names(names, book.random_words(own, draw)),
+            )
+            for draw in run.seeds
         ),
-        ("descriptors alone", own),
+        ("descriptors alone", seed, own),
     ]
-    for condition, texts in conditions:
-        trials.add(task.tests, prompt_scorer(encoder, texts), prompt=condition)
+    for prompt, draw, texts in conditions:
+        scorer = prompt_scorer(encoder, texts)
+        tables.append(evaluate(scorer, test_sets).assign(prompt=prompt, draw=draw))
 
-# %%
-plots.captioned(
-    plots.bars(lesson.keep("accuracy", trials.table()), y="prompt"),
-    "The same images, with and without the class name in the prompt. Lines are 95% intervals.",
-    alt="Bars of accuracy for name only, name with descriptors, name with random words, and "
-    "descriptors alone, in one panel per test set.",
+outcomes = pd.concat(tables)
+results = book.keep(run, "accuracy", accuracy(outcomes, by="prompt"))
+book.bars(
+    results,
+    "prompt",
+    caption="The same images, with and without the class name in the prompt. Lines are 95% intervals.",
 )
 
 # %%
-lesson.table("accuracy", trials.table(), "Top-1 accuracy in percent.", across="data")
+book.table(results, "Top-1 accuracy in percent.", across="data")
 
 # %% [markdown]
 # The paper's figures are below. The classroom's `imagenet-1k:test` has the same 1,000 classes but
@@ -124,7 +118,7 @@ lesson.table("accuracy", trials.table(), "Top-1 accuracy in percent.", across="d
 # so all its figures are higher.
 
 # %%
-lesson.published(
+book.published(
     "table1", "Table 1: top-1 accuracy on ImageNet and four shifted versions."
 )
 
@@ -139,50 +133,50 @@ lesson.published(
 COLOUR = re.compile(
     r"\b(red|orange|yellow|green|blue|purple|pink|brown|golden|tan)", re.IGNORECASE
 )
-drawings = next(test for test in tests if test.name == settings["drawings"])
+drawings = next(test for test in tests if test.name == run.settings["drawings"])
 coloured = [[text for text in own if COLOUR.search(text)] for own in descriptors]
-some = drawings.take([bool(coloured[number]) for number in drawings.targets])
-lesson.gallery(
+some = drawings.take([bool(coloured[number]) for number in drawings.y])
+book.gallery(
     some, {"LLM": coloured}, "Drawings, and colours that they do not have.", count=4
 )
 
 # %% [markdown]
 # Being false is not the same as doing harm. If these descriptors mislead the classifier, deleting
-# them should raise its accuracy on the drawings. A class that has no other descriptor keeps them.
+# them should raise its accuracy on the drawings of those classes, so we score only those. A class
+# that has no other descriptor keeps them.
 
 # %%
 plain = [
     [text for text in own if not COLOUR.search(text)] or own for own in descriptors
 ]
-trials.add(tests, prompt_scorer(encoder, plain), prompt="descriptors alone, no colours")
-alone = trials.table().query(
-    "prompt.str.startswith('descriptors') and data == @drawings.name"
+touched = drawings.take([plain[n] != descriptors[n] for n in drawings.y])
+colours = pd.concat(
+    evaluate(prompt_scorer(encoder, texts), touched).assign(descriptors=label)
+    for label, texts in {"all": descriptors, "without colours": plain}.items()
 )
-lesson.table(
-    "colours", alone, "Top-1 accuracy on the drawings, in percent.", across="data"
+results = book.keep(run, "colours", accuracy(colours, by="descriptors"))
+book.table(
+    results,
+    "Name-free top-1 accuracy on the drawings whose class lost a descriptor, in percent.",
 )
 
 # %% [markdown]
 # ## Claims
 
 # %% tags=["claims"]
-claims = lesson.claims
-for test in (test for task in tasks for test in task.tests):
-    both, bare = (
-        trials(data=test.name, prompt=p) for p in ("name + descriptors", "name only")
-    )
-    claims.test("descriptors-help", test.name, both - bare)
-    claims.test(
-        "collapse",
-        test.name,
-        both * 0.5 - trials(data=test.name, prompt="descriptors alone"),
-    )
-    gap = trials(data=test.name, prompt="name + random words") - both
-    claims.test("random-words", test.name, gap, above=-2)
-
-after, before = (trials(data=drawings.name, prompt=p) for p in alone["prompt"][::-1])
-claims.test("wrong-under-shift", drawings.name, after - before)
-lesson.verdicts()
+both = outcomes["prompt"] == "name + descriptors"
+halved = outcomes.assign(
+    correct=outcomes["correct"].mask(both, outcomes["correct"] / 2)
+)
+claims = {
+    "descriptors-help": gap(outcomes, "name + descriptors", "name only", by="prompt"),
+    "collapse": gap(halved, "name + descriptors", "descriptors alone", by="prompt"),
+    "random-words": gap(
+        outcomes, "name + random words", "name + descriptors", by="prompt"
+    ),
+    "wrong-under-shift": gap(colours, "without colours", "all", by="descriptors"),
+}
+book.verdicts(run, claims)
 
 # %% [markdown]
 # ## What to take away
@@ -192,11 +186,13 @@ lesson.verdicts()
 #
 # In the recorded classroom run:
 #
-# - The collapse is real. On 1,000 classes, descriptors score 67% with the name and 15% without
-#   it, much as in the paper.
-# - Descriptors add about three points to the bare name, and random words come within two points
-#   of them. On sketches they do at least as well.
-# - The false colour words did no measurable harm on sketches: deleting them gained nothing.
+# - The collapse is real{{ holds("collapse", "imagenet-1k:test") }}. On 1,000 classes, descriptors score
+#   {{ at("accuracy", "imagenet-1k:test", "name + descriptors") }}% with the name and
+#   {{ at("accuracy", "imagenet-1k:test", "descriptors alone") }}% without it, much as in the paper.
+# - Descriptors do help the bare name{{ holds("descriptors-help", "imagenet-1k:test") }}, which scores
+#   {{ at("accuracy", "imagenet-1k:test", "name only") }}%. With random words in their place it scores
+#   {{ at("accuracy", "imagenet-1k:test", "name + random words") }}%.
+# - We could not measure any harm from the false colour words on sketches{{ unsettled("wrong-under-shift") }}.
 #
 # To run this test on descriptors of your own, use `attrlens audit DESCRIPTORS.json TEST`.
 #
@@ -212,44 +208,45 @@ lesson.verdicts()
 
 # %% tags=["solution"]
 few = [own[:k] for own in descriptors]
-for condition, texts in [
-    ("name + descriptors", with_names(train.names, few)),
-    ("descriptors alone", few),
-]:
-    full = trials(data=tests[0].name, prompt=condition).estimate().value
-    print(
-        f"{condition}: {full:.1f} -> {100 * tests[0].hits(prompt_scorer(encoder, texts)).mean():.1f}"
-    )
+cut = {"name + descriptors": with_names(train.names, few), "descriptors alone": few}
+fewer = pd.concat(
+    evaluate(prompt_scorer(encoder, texts), tests[0]).assign(prompt=prompt, kept=k)
+    for prompt, texts in cut.items()
+)
+both_sizes = pd.concat([fewer, outcomes.assign(kept="all")])
+book.table(
+    gap(both_sizes, k, "all", by="kept", within="prompt"), "The change, in points."
+)
+
+# %% [markdown] tags=["answer"]
+# With the name in it, one prompt is nearly a whole classifier, and further descriptors only average
+# out noise. Without it, the descriptors are all the evidence there is, and each one counts.
 
 # %% [markdown]
 # **2.** Lie to CLIP: give every class the descriptors of another class, and keep its name.
 
 # %% tags=["solution"]
-lies = with_names(train.names, shuffled_between(descriptors, seed))
-print(
-    f"{lies[0][0]!r}: {100 * tests[0].hits(prompt_scorer(encoder, lies)).mean():.1f}% right"
-)
+lies = with_names(train.names, book.shuffled_between(descriptors, seed))
+lied_to = evaluate(prompt_scorer(encoder, lies), tests[0])
+book.table(accuracy(lied_to), f"With prompts such as {lies[0][0]!r}")
+
+# %% [markdown] tags=["answer"]
+# A classifier that followed its descriptors would now be wrong nearly every time. Whatever accuracy
+# is left is the name's, against words that point to another class.
 
 # %% [markdown]
 # **3.** "Descriptors alone" is name-free only if no descriptor contains a class name. Find those
-# that do, and see how strongly they respond to their class.
+# that do.
 
 # %% tags=["solution"]
 rows = [
-    (
-        name,
-        text,
-        float(
-            attribute_scores(
-                train.vectors[train.targets == n], encoder.texts([text])
-            ).mean()
-        ),
-    )
-    for n, (name, own) in enumerate(zip(train.names, descriptors, strict=True))
-    for text, found in zip(own, names_in(own, train.names), strict=True)
+    {"class": name, "descriptor": text, "contains": ", ".join(found)}
+    for name, own in zip(train.names, descriptors, strict=True)
+    for text, found in zip(own, book.names_in(own, train.names), strict=True)
     if found
 ]
-markup.table(
-    pd.DataFrame(rows[:8], columns=["class", "descriptor", "mean score"]),
-    f"{len(rows)} in all",
-)
+book.table(pd.DataFrame(rows[:8]), f"{len(rows)} descriptors contain a class name.")
+
+# %% [markdown] tags=["answer"]
+# A descriptor that holds its own class's name flatters the name-free figure, and one that holds
+# another's lowers it. [Chapter 2](02-selection.ipynb) removes both kinds from its pools.

@@ -22,28 +22,26 @@ k = 5
 seed = 0
 
 # %% tags=["setup"]
-import numpy as np
+import pandas as pd
 import torch
-from torch import Tensor
 
-from attrlens.data import wordnet
-from attrlens.data.cleaning import clean
-from attrlens.data.descriptors import descriptors_for
-from attrlens.data.pools import random_strings
-from attrlens.lesson import Lesson, Pool, plots
-from attrlens.methods.intervals import Outcome
-from attrlens.methods.scoring import attribute_scores
-from attrlens.methods.selection import mean_weights, top_k
-from attrlens.prompts import prompt_scorer, with_names
-from attrlens.task import Examples
-from attrlens.trials import Trials
+import attrlens
+from attrlens import (
+    Examples,
+    MeanSelector,
+    Pool,
+    ProbeSelector,
+    accuracy,
+    book,
+    evaluate,
+    gap,
+)
 
 # %%
-lesson = Lesson("02-selection", profile, backbone, seed, k=k)
-encoder, settings = lesson.encoder, lesson.settings
-tasks = lesson.tasks()
+run = book.start("02-selection", profile, backbone, seed, k=k)
+encoder, settings, tasks = run.encoder, run.settings, book.tasks(run)
 train, tests = tasks[-1]
-lesson
+book.describe(run, tasks)
 
 # %% [markdown]
 # ## A pool without names
@@ -52,27 +50,32 @@ lesson
 # or the name would come back in disguise. So do duplicates and punctuation.
 
 # %%
-print(clean(["Red", "red.", "cats", "cat-like", "scattered"], names=["cat"]))
+attrlens.embed_pool(
+    ["Red", "red.", "cats", "cat-like", "scattered"], encoder, names=["cat"]
+).words
 
 # %% [markdown]
 # We use three pools. **The LLM's** holds all the descriptors of chapter 1, no longer tied to their
 # classes. **The large one** is VAW + LSA, as in the paper, or on the starter our own model-written
 # pool. **The control** has as many entries as the large one, each a string of random letters.
+# We draw it several times.
 
 
 # %%
-def pools_for(names: list[str]) -> dict[str, Pool]:
-    large = lesson.pool(settings["pool"], names)
-    return {
-        "LLM's pool": lesson.pool(settings["descriptor_pool"], names),
-        "large pool": large,
-        "random strings": lesson.pool(random_strings(len(large.words), seed)),
-    }
+def pools_for(names: list[str]) -> dict[tuple[str, int], Pool]:
+    """The pools, by their name and their draw."""
+    llm = attrlens.embed_pool(settings["descriptor_pool"], encoder, names)
+    large = attrlens.embed_pool(settings["pool"], encoder, names)
+    pools = {("LLM's pool", seed): llm, ("large pool", seed): large}
+    for draw in run.seeds:
+        strings = attrlens.random_strings(len(large), draw)
+        pools["random strings", draw] = attrlens.embed_pool(strings, encoder)
+    return pools
 
 
 pools = pools_for(train.names)
-for name, pool in pools.items():
-    print(f"{name}, {len(pool.words):,} entries: {pool.words[100::150][:3]}")
+for (name, _), pool in pools.items():
+    print(f"{name}, {len(pool):,} entries: {pool.words[100::150][:3]}")
 
 # %% [markdown]
 # ## Score, rank, keep
@@ -87,67 +90,73 @@ for name, pool in pools.items():
 # **Rank** the attributes for each class $c$ by a weight $w_{c,j}$. The *mean selector* uses the
 # mean of $s_j$ over the class's images. The *probe selector* trains a linear classifier on the
 # scores, and uses its weights. (The paper adds the probe's bias, which cannot change the order
-# within a class.)
-
-# %%
-lesson.source(attribute_scores, mean_weights)
-
-# %% [markdown]
+# within a class. [Chapter 3](03-budget.ipynb) trains the probe by hand.)
+#
 # **Keep** the top $k$, the set $A_c$, and classify by their mean cosine. This is Equation 2, and
 # for now every vote $\omega_{c,j}$ is 1:
 #
 # $$\hat c = \arg\max_c \frac{1}{|A_c|} \sum_{j \in A_c} \omega_{c,j} \cos(v, t_j)$$
 #
-# Check it by hand, in two dimensions. Class 0 has one image pointing east, and class 1 has one
+# Here is the mean selector in full, in two dimensions. Class 0 has one image pointing east, and class 1 has one
 # pointing north. The words point east, east-north-east and north. With $k = 2$, class 0 keeps the
 # first two, so its own image should score $(1 + 0.8) / 2 = 0.9$ for it, and $(0 + 0.8) / 2 = 0.4$
 # for class 1.
 
-# %%
-images, words = torch.eye(2), torch.tensor([[1.0, 0.0], [0.8, 0.6], [0.0, 1.0]])
-toy = top_k(mean_weights(images, torch.tensor([0, 1]), words), k=2)
-print(
-    toy.words(["east", "ENE", "north"]),
-    [round(s, 3) for s in toy.scorer(words)(images)[0].tolist()],
-)
+# %% tags=["plain"]
+X, y = torch.eye(2), torch.tensor([0, 1])
+words = torch.tensor([[1.0, 0.0], [0.8, 0.6], [0.0, 1.0]])
+
+s = 100 * X @ words.T  # score: images x words
+w = torch.stack([s[y == c].mean(0) for c in (0, 1)])  # rank: classes x words
+A = w.topk(2).indices  # keep: classes x k
+scores = (X @ words.T)[:, A].mean(2)  # classify: images x classes
+
+selector = MeanSelector(words, k=2).fit(X, y)
+assert torch.allclose(scores, selector.scores(X).cpu())
+print(scores.numpy().round(3))
 
 # %% [markdown]
 # ## The real run
 #
-# Words are selected on the train images only, and then used unchanged on every test set.
+# `MeanSelector` and `ProbeSelector` are scikit-learn classifiers, with `fit` and `predict`.
+# `book.fit(selector, train)` calls `fit`, and keeps the result on disk for the next run. Words are
+# selected on the train images only, and then used unchanged on every test set.
 
 
 # %%
-def rankings(examples: Examples, pool: Pool) -> dict[str, Tensor]:
+def select(examples: Examples, pool: Pool) -> dict[str, MeanSelector | ProbeSelector]:
+    probe = ProbeSelector(pool, k, steps=settings["probe_steps"], seed=seed)
     return {
-        "mean": mean_weights(examples.vectors, examples.targets, pool.vectors),
-        "probe": lesson.probe(examples, pool).weights,
+        "probe": book.fit(probe, examples),
+        "mean": MeanSelector(pool, k).fit(examples.X, examples.y),
     }
 
 
-trials = Trials()
-for task in tasks:
-    own = descriptors_for(settings["descriptors"], task.train.classes)
-    trials.add(
-        task.tests, prompt_scorer(encoder, own), words="LLM's choice", selector="none"
-    )
-    for name, pool in pools_for(task.train.names).items():
-        for selector, weights in rankings(task.train, pool).items():
-            scorer = top_k(weights, k).scorer(pool.vectors)
-            trials.add(task.tests, scorer, words=name, selector=selector)
+tables, witnessed = [], []
+for examples, test_sets in tasks:
+    own = book.descriptors_for(settings["descriptors"], examples.classes)
+    llm = evaluate(attrlens.prompt_scorer(encoder, own), test_sets)
+    tables.append(llm.assign(words="LLM's choice", selector="none", draw=seed))
+    for (name, draw), pool in pools_for(examples.names).items():
+        for selector, fitted in select(examples, pool).items():
+            keys = {"words": name, "selector": selector, "draw": draw}
+            tables.append(evaluate(fitted, test_sets).assign(**keys))
+            second = attrlens.witness(
+                fitted.words_, examples, test_sets[0], run.witness
+            )
+            witnessed.append(second.assign(**keys))
 
-# %%
-plots.captioned(
-    plots.bars(lesson.keep("name-free", trials.table()), y="words", hue="selector"),
-    "Accuracy with no class name. Compare the large pool with the random strings below it.",
-    alt="Bars of name-free accuracy for the LLM's descriptors and for words selected from three "
-    "pools by two selectors, in one panel per test set.",
+outcomes = pd.concat(tables)
+results = book.keep(run, "name-free", accuracy(outcomes, by=["words", "selector"]))
+book.bars(
+    results,
+    "words",
+    "selector",
+    caption="Accuracy with no class name. Compare the large pool with the random strings below it.",
 )
 
 # %%
-lesson.table(
-    "name-free", trials.table(), "Name-free top-1 accuracy in percent.", across="data"
-)
+book.table(results, "Name-free top-1 accuracy in percent.", across="data")
 
 # %% [markdown]
 # ## Read the words, and the control
@@ -157,13 +166,27 @@ lesson.table(
 # selection alone.
 
 # %%
-large, control = pools["large pool"], pools["random strings"]
-lines = {
-    name: top_k(w, k).words(large.words) for name, w in rankings(train, large).items()
-}
-lines["control"] = top_k(rankings(train, control)["mean"], k).words(control.words)
-lesson.gallery(
+large, control = pools["large pool", seed], pools["random strings", seed]
+lines = {name: fitted.words_ for name, fitted in select(train, large).items()}
+lines["probe, on the control"] = select(train, control)["probe"].words_
+book.gallery(
     train, lines, "Train images, and what each selector picks for their class."
+)
+
+# %% [markdown]
+# ## Ask a witness
+#
+# A string that points to a class by accident does so only in the model that chose it. A word that
+# *means* something should work in another. So the loop above also handed each class's bare list to
+# a second CLIP, the *witness*, which gave every word an equal vote, and saw no label.
+
+# %%
+witnessed = pd.concat(witnessed)
+results = book.keep(run, "witness", accuracy(witnessed, by=["words", "selector"]))
+book.table(
+    results,
+    "Top-1 accuracy of the same lists in a second model, in percent.",
+    across="data",
 )
 
 # %% [markdown]
@@ -172,32 +195,28 @@ lesson.gallery(
 # Selected words can also stand where the descriptors stood, behind the class name.
 
 # %%
-named = Trials()
-for task in tasks:
-    names, pool = task.train.names, lesson.pool(settings["pool"], task.train.names)
-    own = with_names(
-        names, descriptors_for(settings["descriptors"], task.train.classes)
-    )
-    named.add(
-        task.tests, prompt_scorer(encoder, own), words="descriptors", selector="none"
-    )
-    weights = rankings(task.train, pool)
-    for selector in settings.get("named_selectors", weights):
-        for count in (5, 10, 100):
-            chosen = top_k(weights[selector], count)
-            prompts = with_names(names, chosen.words(pool.words))
-            named.add(
-                task.tests,
-                prompt_scorer(encoder, prompts),
-                words=f"top {count}",
-                selector=selector,
-            )
-lesson.table(
-    "named", named.table(), "Top-1 accuracy in percent, with names.", across="data"
+tables = []
+for examples, test_sets in tasks:
+    pool = attrlens.embed_pool(settings["pool"], encoder, examples.names)
+    probe = select(examples, pool)["probe"]
+    lists = {
+        "descriptors": book.descriptors_for(settings["descriptors"], examples.classes)
+    }
+    lists |= {f"top {count}": probe.keep(count).words_ for count in (5, 10, 100)}
+    for name, own in lists.items():
+        scorer = attrlens.prompt_scorer(
+            encoder, attrlens.with_names(examples.names, own)
+        )
+        tables.append(evaluate(scorer, test_sets).assign(words=name))
+
+named = pd.concat(tables)
+results = book.keep(run, "named", accuracy(named, by="words"))
+book.table(
+    results, "Top-1 accuracy in percent, with names. The probe selects.", across="data"
 )
 
 # %%
-lesson.published(
+book.published(
     "table1", "Table 1. The classroom's 1,000-class task has one train image a class."
 )
 
@@ -207,53 +226,37 @@ lesson.published(
 # Selection can follow a shift, which words written from a name cannot. We split each class's
 # drawings in two, keeping together those that copy one photo (on the starter: those by one artist).
 # Each half chooses the words that are tested on the other.
+#
+# The rivals are the LLM's descriptors and WordNet's definition of each class. Neither has seen a
+# drawing. Only the classes with drawings on both sides compete here.
 
 # %%
 drawings = next(test for test in tests if test.name == settings["drawings"])
-first = drawings.halves(seed)
-in_both = set(drawings.take(first).images.labels) & set(
-    drawings.take(~first).images.labels
-)
-drawings = drawings.only(in_both)
-first = drawings.halves(seed)
-
-# %% [markdown]
-# The rivals are the LLM's descriptors and WordNet's definition of each class. Neither has seen a
-# drawing. Only the classes that have drawings compete here.
-
-# %%
+sources = drawings.table.groupby("label")["group"].nunique()
+drawings = drawings.only(sources.index[sources > 1])
 written = {
-    "LLM": descriptors_for(settings["descriptors"], drawings.classes),
-    "WordNet": wordnet.definitions(drawings.classes),
+    "LLM": book.descriptors_for(settings["descriptors"], drawings.classes),
+    "WordNet": book.definitions(drawings.classes),
 }
-hits = {
-    source: drawings.hits(prompt_scorer(encoder, own))
+tables = [
+    evaluate(attrlens.prompt_scorer(encoder, own), drawings).assign(
+        words=source, draw=seed
+    )
     for source, own in written.items()
-}
-for half in (first, ~first):
-    for name, pool in (("words", large), ("random strings", control)):
-        for selector, weights in rankings(drawings.take(half), pool).items():
-            marks = hits.setdefault(
-                f"{selector} selector, {name}", np.zeros(len(drawings))
-            )
-            marks[~half] = drawings.take(~half).hits(
-                top_k(weights, k).scorer(pool.vectors)
-            )
+]
+for half in drawings.folds(2, seed):
+    for (name, draw), pool in list(pools.items())[1:]:
+        for selector, fitted in select(drawings.take(half), pool).items():
+            held_out = evaluate(fitted, drawings.take(~half))
+            tables.append(held_out.assign(words=f"{selector}, {name}", draw=draw))
+
+on_drawings = pd.concat(tables)
+results = book.keep(run, "drawings", accuracy(on_drawings, by="words"))
+book.table(results, "Name-free top-1 accuracy in percent.")
 
 # %%
-on_drawings = Trials()
-for source, marks in hits.items():
-    on_drawings.add_hits(marks, data=drawings.name, words=source)
-lesson.table(
-    "drawings",
-    on_drawings.table(),
-    "Name-free top-1 accuracy in percent.",
-    across="data",
-)
-
-# %%
-picked = top_k(rankings(drawings.take(first), large)["probe"], k).words(large.words)
-lesson.gallery(
+picked = select(drawings.take(half), large)["probe"].words_
+book.gallery(
     drawings,
     written | {"selected": picked},
     "Three sources of words for drawings.",
@@ -266,35 +269,30 @@ lesson.gallery(
 # The paper classifies with the probe selector, so the probe decides these verdicts.
 
 # %% tags=["claims"]
-claims = lesson.claims
-for task in tasks:
-    for test in task.tests:
-        llm = trials(data=test.name, words="LLM's choice")
-        same, larger, nonsense = (
-            trials(data=test.name, words=p, selector="probe") for p in pools
-        )
-        claims.test("same-pool", test.name, same - llm)
-        claims.test("larger-pool", test.name, larger - same)
-        claims.test("real-words", test.name, larger - nonsense)
-        if test is not task.tests[0]:
-            claims.test("survives-shift", test.name, larger - llm)
-
-for task in tasks:
-    for test in task.tests:
-        llm = named(data=test.name, words="descriptors")
-        five, hundred = (
-            named(data=test.name, words=f"top {n}", selector="probe") for n in (5, 100)
-        )
-        claims.test("named-edge", test.name, hundred - llm)
-        claims.test("dose", test.name, hundred - five)
-        if test is not task.tests[0]:
-            claims.test("named-top5-shift", test.name, five - llm)
-
-rival = Outcome.of_hits(max((hits[source] for source in written), key=np.mean))
-claims.test(
-    "on-sketches", drawings.name, on_drawings(words="probe selector, words") - rival
-)
-lesson.verdicts()
+probed = outcomes.query("selector != 'mean'")
+shifted = [test.name for _, test_sets in tasks for test in test_sets[1:]]
+rival = max(written, key=on_drawings.groupby("words")["correct"].mean().get)
+claims = {
+    "same-pool": gap(probed, "LLM's pool", "LLM's choice", by="words"),
+    "larger-pool": gap(probed, "large pool", "LLM's pool", by="words"),
+    "survives-shift": gap(
+        probed[probed["data"].isin(shifted)], "large pool", "LLM's choice", by="words"
+    ),
+    "named-edge": gap(named, "top 100", "descriptors", by="words"),
+    "dose": gap(named, "top 100", "top 5", by="words"),
+    "named-top5-shift": gap(
+        named[named["data"].isin(shifted)], "top 5", "descriptors", by="words"
+    ),
+    "on-sketches": gap(on_drawings, "probe, large pool", rival, by="words"),
+    "real-words": gap(probed, "large pool", "random strings", by="words"),
+    "witness-agrees": gap(
+        witnessed.query("selector == 'probe'"),
+        "large pool",
+        "random strings",
+        by="words",
+    ),
+}
+book.verdicts(run, claims)
 
 # %% [markdown]
 # ## What to take away
@@ -304,20 +302,10 @@ lesson.verdicts()
 #
 # In the recorded classroom run:
 #
-# - Images choose better than the LLM does. From the LLM's own pool, the mean selector lifts
-#   1,000-class accuracy from 15% to 20%, as in the paper. The probe needs more than one image a
-#   class to do the same.
-# - **On 100 classes, the mean selector scores 45.6% with real words and 41.7% with random
-#   strings.** Real words lead by more on 1,000 classes, on sketches, and under the probe.
-# - Words selected on the sketches beat both the LLM's and WordNet's. So do the mean selector's
-#   random strings.
-# - With the name back in the prompt, 100 selected words and the LLM's descriptors cannot be told
-#   apart.
+# TAKEAWAY
 #
 # **Limits.** The paper selects on all 1.28 million ImageNet train images, and the classroom has 1
-# or 16 a class, which hurts the probe most. The paper gives no schedule for its probe: ours runs
-# until its train loss is under 0.1, or to the profile's limit on steps. The control is one draw of
-# strings. Cleaning removes class names but not near-names, which
+# or 16 a class, which hurts the probe most. Cleaning removes class names but not near-names, which
 # [chapter 11](11-true-words.ipynb) measures.
 #
 # ## Exercises
@@ -327,19 +315,34 @@ lesson.verdicts()
 # different words in use, and to accuracy?
 
 # %% tags=["solution"]
-weights = mean_weights(train.vectors, train.targets, large.vectors)
-for label, ranking in (("as it is", weights), ("centred", weights - weights.mean(0))):
-    chosen = top_k(ranking, k)
-    accuracy = 100 * tests[0].hits(chosen.scorer(large.vectors)).mean()
-    print(
-        f"{label}: {len(chosen.index.unique())} different words, accuracy {accuracy:.1f}"
+ranking = select(train, large)["mean"].ranking_
+tables = []
+for label, weights in {
+    "as it is": ranking,
+    "centred": ranking - ranking.mean(0),
+}.items():
+    chosen = weights.topk(k).indices
+    scorer = attrlens.Scorer(large.vectors[chosen].mean(1))
+    tables.append(
+        evaluate(scorer, tests[0]).assign(ranking=label, different=len(chosen.unique()))
     )
+book.table(accuracy(pd.concat(tables), by=["ranking", "different"]))
+
+# %% [markdown] tags=["answer"]
+# Centring asks what is *special* about a class, so classes share fewer words. But Equation 2 has no
+# bias. A class whose words score low on every image then loses to one whose words score high, and
+# accuracy can fall. Chapter 11 centres the words *and* fits a bias.
 
 # %% [markdown]
 # **2.** The control should get better as it gets more strings to choose from. Try 100, 1,000 and all.
 
 # %% tags=["solution"]
-for size in (100, 1000, len(control.words)):
-    vectors = control.vectors[:size]
-    chosen = top_k(mean_weights(train.vectors, train.targets, vectors), min(k, size))
-    print(f"{size:5} strings: {100 * tests[0].hits(chosen.scorer(vectors)).mean():.1f}")
+tables = []
+for size in (100, 1000, len(control)):
+    fitted = MeanSelector(control.vectors[:size], min(k, size)).fit(train.X, train.y)
+    tables.append(evaluate(fitted, tests[0]).assign(strings=size))
+book.table(accuracy(pd.concat(tables), by="strings"))
+
+# %% [markdown] tags=["answer"]
+# The best of many random directions lies nearer to any target than the best of a few. So a larger
+# pool raises accuracy even when it adds no meaning, and a control must be as large as its pool.

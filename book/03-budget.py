@@ -6,7 +6,7 @@
 # After this chapter you can:
 #
 # - sweep the number of words from one to all;
-# - say what weighting the votes does, and why its exact form matters;
+# - say what "all the words" can mean, with equal votes and with weights;
 # - check that a probe has converged before you trust its weights.
 #
 # It reproduces Tables 2 and 3 of Gare et al.
@@ -22,26 +22,29 @@ k = 5
 seed = 0
 
 # %% tags=["setup"]
-from collections.abc import Iterator
 from itertools import pairwise
 
 import pandas as pd
+import torch
 
-from attrlens.data.descriptors import descriptors_for
-from attrlens.data.pools import random_strings
-from attrlens.lesson import Lesson, Pool, plots
-from attrlens.methods.scoring import Scorer
-from attrlens.methods.selection import Probe, fit_probe, mean_weights, top_k
-from attrlens.prompts import prompt_scorer
-from attrlens.trials import Trials
+import attrlens
+from attrlens import (
+    Examples,
+    MeanSelector,
+    Pool,
+    ProbeSelector,
+    accuracy,
+    book,
+    evaluate,
+    gap,
+)
 
 # %%
-lesson = Lesson("03-budget", profile, backbone, seed, k=k)
-encoder, settings = lesson.encoder, lesson.settings
-[(train, tests)] = lesson.tasks()
-large = lesson.pool(settings["pool"], train.names)
-most = max(settings["shots"])
-lesson
+run = book.start("03-budget", profile, backbone, seed, k=k)
+encoder, settings, tasks = run.encoder, run.settings, book.tasks(run)
+(train, tests), *larger_tasks = tasks
+large = attrlens.embed_pool(settings["pool"], encoder, train.names)
+book.describe(run, tasks)
 
 # %% [markdown]
 # ## First, train the probe
@@ -51,246 +54,289 @@ lesson
 #
 # $$-\log \frac{\exp(w_y^\top s + b_y)}{\sum_c \exp(w_c^\top s + b_c)}$$
 #
-# of each image's true class $y$. The paper gives the optimiser but not the number of steps, so we
-# train until the loss is small, and look at the curve.
+# of each image's true class $y$. The paper gives the optimiser, but no schedule. At a constant
+# learning rate the loss keeps jumping up, so we let the rate fall along a cosine. Here is the whole
+# probe, on a toy.
+
+# %% tags=["plain"]
+torch.manual_seed(0)
+X = torch.nn.functional.normalize(torch.randn(10, 8))
+words = torch.nn.functional.normalize(torch.randn(20, 8))
+y = torch.arange(10) % 3
+
+w, b = torch.zeros(3, 20, requires_grad=True), torch.zeros(3, requires_grad=True)
+optimiser = torch.optim.AdamW([w, b], lr=1e-4, weight_decay=0.01)
+schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 15)
+for _ in range(15):
+    loss = torch.nn.functional.cross_entropy((100 * X @ words.T) @ w.T + b, y)
+    optimiser.zero_grad()
+    loss.backward()
+    optimiser.step()
+    schedule.step()
+
+assert torch.allclose(
+    w, ProbeSelector(words, steps=15).fit(X, y).ranking_.cpu(), atol=1e-5
+)
+print(f"The loss fell from log 3 = 1.10 to {loss:.2f}.")
+
+# %% [markdown]
+# The real probes stop when their loss is under 0.1. Look at the curves before you trust the
+# weights. We train one for each number of images a class (*shots*), on several draws of them. A set
+# that holds only that many gives one draw.
+
 
 # %%
-lesson.source(fit_probe)
+def probe_on(examples: Examples, pool: Pool) -> ProbeSelector:
+    return book.fit(
+        ProbeSelector(pool, steps=settings["probe_steps"], seed=seed), examples
+    )
 
-# %%
+
 probes = {
-    n: [lesson.probe(train.shots(n, s), large) for s in lesson.seeds]
-    for n in settings["shots"]
+    (count, draw): probe_on(shots, large)
+    for count in settings["shots"]
+    for draw, shots in book.draws(train, count, run.seeds).items()
 }
 losses = pd.DataFrame(
     {
         "data": train.name,
         "shots": f"{count}-shot",
-        "step": 20 * (block + 1),
+        "step": 50 * (n + 1),
         "loss": float(part.mean()),
     }
-    for count, draws in probes.items()
-    for block, part in enumerate(draws[0].losses.split(20))
+    for count in settings["shots"]
+    for n, part in enumerate(probes[count, seed].losses_.split(50))
 )
-plots.captioned(
-    plots.curves(
-        lesson.keep("losses", losses),
-        "step",
-        "shots",
-        "loss",
-        "train loss",
-        log=False,
-        log_y=True,
-    ),
-    "The probe's train loss. A curve that ends above 0.1 met the profile's limit on steps. "
-    "At the paper's constant learning rate the loss can jump, so the best point is the one kept.",
-    alt="Falling curves of train loss against optimiser steps, one per number of shots.",
+losses = book.keep(run, "losses", losses)
+book.curves(
+    losses,
+    "step",
+    "shots",
+    y="loss",
+    label="train loss",
+    log="y",
+    caption="The probe's train loss. A curve that ends well above 0.1 met the profile's limit on steps.",
 )
 
 # %% [markdown]
 # ## From one word to all of them
 #
-# The paper says that each class "keeps its full ranked attribute list". Taken literally, with equal
-# votes, all classes would then have the same list, and would tie. We read *uncapped* as **every
-# attribute whose weight is positive**, and sweep $k$ to see the whole road there.
+# First keep the votes equal, and sweep $k$. If every class keeps the whole pool, all have the same
+# list, and they tie.
 
 # %%
-probe, shots = probes[most][0], train.shots(most, seed)
-rankings = {
-    "probe": probe.weights,
-    "mean": mean_weights(shots.vectors, shots.targets, large.vectors),
-}
-sweep = Trials()
-for count in (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 4000, len(large.words)):
-    for selector, weights in rankings.items():
-        sweep.add(
-            tests,
-            top_k(weights, count).scorer(large.vectors),
-            selector=selector,
-            k=count,
-        )
-
-plots.captioned(
-    plots.curves(
-        lesson.keep("sweep", sweep.table()),
-        "k",
-        "selector",
-        x_label="words per class, k",
-    ),
-    "Name-free accuracy with equal votes. At the right end all classes tie, and score about chance.",
-    alt="Accuracy against the number of words per class, on a logarithmic axis, for two selectors.",
+most = max(settings["shots"])
+shots, probe = train.shots(most, seed), probes[most, seed]
+rankers = {"probe": probe, "mean": MeanSelector(large).fit(shots.X, shots.y)}
+sizes = [
+    n for n in (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 4000) if n < len(large)
+]
+sweep = pd.concat(
+    evaluate(ranker.keep(size), tests).assign(selector=name, k=size)
+    for size in [*sizes, len(large)]
+    for name, ranker in rankers.items()
+)
+results = book.keep(run, "sweep", accuracy(sweep, by=["selector", "k"]))
+book.curves(
+    results,
+    "k",
+    "selector",
+    caption="Name-free accuracy with equal votes, by words per class. At the right end all classes tie.",
 )
 
 # %%
-ranked = top_k(probe.weights, 1000).words(large.words)
-lines = {
-    f"from rank {start + 1}": [own[start : start + 3] for own in ranked]
-    for start in (0, 99, 996)
-}
-lesson.gallery(
+ranked = probe.keep(sizes[-1]).words_
+starts = (0, sizes[-1] // 40, sizes[-1] - 3)
+lines = {f"from rank {n + 1}": [own[n : n + 3] for own in ranked] for n in starts}
+book.gallery(
     shots,
     lines,
-    "Words from the top, the middle and far down the probe's list.",
+    "Words from the top of the probe's list, and from further down.",
     count=4,
 )
 
 # %% [markdown]
-# ## Weighted votes
+# ## What does "uncapped" mean?
 #
-# Equation 2 allows each attribute to vote with its weight, $\omega_{c,j} = w_{c,j}$:
+# The paper lets each class keep its full ranked list, with or without weights $\omega_{c,j} = w_{c,j}$:
 #
 # $$\text{score}_c(v) = \frac{1}{|A_c|} \sum_{j \in A_c} \omega_{c,j} \cos(v, t_j)$$
 #
-# There is a catch. Cosines all lie near one positive value, so a class whose weights are larger on
-# average gets a head start on *every* image. We run the equation as it is written (*weighted*), and
-# also divided by the sum of the weights (*normalised*), which removes the head start.
+# **With weights** that is clear: every attribute votes with its signed weight. This is the probe
+# itself, but for its small bias. **With equal votes** the full lists would tie, so we take every
+# attribute of positive weight. We run both readings, on each pool. For scale we add an ordinary
+# linear probe, which sees the embeddings and no words.
 
 # %%
-lesson.source(top_k)
+readings = {
+    "all words, weighted": ("all", "weighted"),
+    "positive words, equal votes": ("positive", "equal"),
+}
+budgets = {f"top {k}": (k, "equal")} | readings
 
-# %% [markdown]
-# Last comes the probe itself, with its negative weights and its biases. It is the most that these
-# weights can do.
+
+def under_each_budget(fitted: ProbeSelector, test_sets: list[Examples]) -> pd.DataFrame:
+    return pd.concat(
+        evaluate(fitted.keep(*budget), test_sets).assign(budget=name)
+        for name, budget in budgets.items()
+    )
 
 
-# %%
-def classifiers(probe: Probe, pool: Pool) -> Iterator[tuple[str, Scorer]]:
-    yield f"top {k}", top_k(probe.weights, k).scorer(pool.vectors)
-    for votes in ("equal", "weighted", "normalised"):
-        yield (
-            f"uncapped, {votes}",
-            top_k(probe.weights, None, votes).scorer(pool.vectors),
-        )
-    yield "the probe itself", probe.scorer(pool.vectors)
+def descriptors_alone(examples: Examples, test_sets: list[Examples]) -> pd.DataFrame:
+    own = book.descriptors_for(settings["descriptors"], examples.classes)
+    scorer = attrlens.prompt_scorer(encoder, own)
+    return evaluate(scorer, test_sets).assign(budget="descriptors alone")
 
 
 # %%
 pools = {
-    "LLM's pool": lesson.pool(settings["descriptor_pool"], train.names),
-    "large pool": large,
-    "random strings": lesson.pool(random_strings(len(large.words), seed)),
+    ("LLM's pool", seed): attrlens.embed_pool(
+        settings["descriptor_pool"], encoder, train.names
+    ),
+    ("large pool", seed): large,
 }
-by_pool = Trials()
-descriptors = prompt_scorer(
-    encoder, descriptors_for(settings["descriptors"], train.classes)
+for draw in run.seeds:
+    strings = attrlens.random_strings(len(large), draw)
+    pools["random strings", draw] = attrlens.embed_pool(strings, encoder)
+
+llm = descriptors_alone(train, tests).assign(pool="LLM's choice")
+wordless = evaluate(book.fit(attrlens.LinearProbe(), shots), tests)
+tables = [llm, wordless.assign(pool="no words", budget="linear probe")]
+for (name, draw), pool in pools.items():
+    tables.append(
+        under_each_budget(probe_on(shots, pool), tests).assign(pool=name, draw=draw)
+    )
+
+by_pool = pd.concat(tables)
+results = book.keep(run, "pools", accuracy(by_pool, by=["pool", "budget"]))
+book.table(
+    results, "Name-free top-1 accuracy in percent, at the most shots.", across="data"
 )
-by_pool.add(tests, descriptors, pool="LLM's choice", classifier="descriptors alone")
-for name, pool in pools.items():
-    for label, scorer in classifiers(lesson.probe(shots, pool), pool):
-        by_pool.add(tests, scorer, pool=name, classifier=label)
-lesson.table(
-    "pools",
-    by_pool.table(),
-    "Name-free top-1 accuracy, at the most shots.",
+
+# %%
+book.published("table2", "Table 2: uncapped, 16 shots, 1,000 classes.")
+
+# %% [markdown]
+# ## More images
+
+# %%
+by_shots = pd.concat(
+    under_each_budget(fitted, tests).assign(shots=count, draw=draw)
+    for (count, draw), fitted in probes.items()
+)
+results = book.keep(run, "shots", accuracy(by_shots, by=["budget", "shots"]))
+book.curves(
+    results,
+    "shots",
+    "budget",
+    caption="Name-free accuracy on the large pool. Bands are 95% intervals over images and draws.",
+)
+
+# %% [markdown]
+# The classroom also has one image for each of ImageNet's 1,000 classes. That is the setting of the
+# first column of the paper's Table 3.
+
+# %%
+tables = [by_shots.query("shots == 1"), llm]
+for examples, test_sets in larger_tasks:
+    pool = attrlens.embed_pool(settings["pool"], encoder, examples.names)
+    tables += [
+        under_each_budget(probe_on(examples.shots(1, seed), pool), test_sets),
+        descriptors_alone(examples, test_sets),
+    ]
+
+one_shot = pd.concat(tables)
+results = book.keep(run, "one-shot", accuracy(one_shot, by="budget"))
+book.table(
+    results,
+    "Name-free top-1 accuracy in percent, from one image a class.",
     across="data",
 )
 
 # %%
-lesson.published("table2", "Table 2: uncapped, 16 shots, 1,000 classes.")
-
-# %% [markdown]
-# ## More images
-#
-# Now vary the number of labelled images per class, with several draws of each.
-
-# %%
-by_shots = Trials()
-for count, draws in probes.items():
-    for one in draws:
-        for label, scorer in classifiers(one, large):
-            by_shots.add(tests, scorer, classifier=label, shots=count)
-
-plots.captioned(
-    plots.curves(
-        lesson.keep("shots", by_shots.table()),
-        "shots",
-        "classifier",
-        x_label="images per class",
-    ),
-    "Name-free accuracy on the large pool. Bands are 95% intervals over images and draws.",
-    alt="Accuracy against the number of shots, for five ways to use the probe's weights.",
-)
-
-# %%
-lesson.published("table3", "Table 3: uncapped, VAW + LSA, 1,000 classes.")
+book.published("table3", "Table 3: uncapped, VAW + LSA, 1,000 classes.")
 
 # %% [markdown]
 # ## Claims
+#
+# A claim about uncapped lists is judged under both readings. It fails only if it fails under both.
+
 
 # %% tags=["claims"]
-claims = lesson.claims
-for test in tests:
-    on = {"data": test.name}
-    full = {
-        name: by_pool(**on, pool=name, classifier="uncapped, equal") for name in pools
-    }
-    llm, equal = by_pool(**on, pool="LLM's choice"), full["large pool"]
-    claims.test(
-        "uncapped",
-        test.name,
-        equal - by_pool(**on, pool="large pool", classifier=f"top {k}"),
+def each_reading(table: pd.DataFrame, rival: str) -> pd.DataFrame:
+    return pd.concat(
+        gap(table, name, rival, by="budget").assign(reading=name) for name in readings
     )
-    claims.test("triples", test.name, equal - llm)
-    claims.test("pool-matters", test.name, equal - full["LLM's pool"])
-    for votes in ("weighted", "normalised"):
-        weighted = by_pool(**on, pool="large pool", classifier=f"uncapped, {votes}")
-        claims.test("weights-help", f"{test.name}, {votes}", weighted - equal)
-    curve = [
-        by_shots(**on, classifier="uncapped, equal", shots=n) for n in settings["shots"]
-    ]
-    claims.test(
-        "more-shots", test.name, min((b - a).estimate() for a, b in pairwise(curve))
-    )
-    claims.test("one-shot-enough", test.name, curve[0] - llm)
-lesson.verdicts()
+
+
+ours = by_pool[by_pool["pool"].isin(["large pool", "LLM's choice"])]
+uncapped, curves = (
+    table[table["budget"].isin(readings)].rename(columns={"budget": "reading"})
+    for table in (by_pool, by_shots)
+)
+steps = pd.concat(
+    gap(curves, more, fewer, by="shots", within="reading")
+    for fewer, more in pairwise(settings["shots"])
+)
+claims = {
+    "uncapped": each_reading(ours, f"top {k}"),
+    "triples": each_reading(ours, "descriptors alone"),
+    "weights-help": gap(ours, *readings, by="budget"),
+    "pool-matters": gap(
+        uncapped, "large pool", "LLM's pool", by="pool", within="reading"
+    ),
+    "more-shots": steps.sort_values("value")
+    .drop_duplicates(["data", "reading"])
+    .sort_index(),
+    "one-shot-enough": each_reading(one_shot, "descriptors alone"),
+}
+book.verdicts(run, claims)
 
 # %% [markdown]
 # ## What to take away
 #
-# More words buy accuracy at the price of readability, and a detail as small as a normalisation
-# can decide a result.
+# More words buy accuracy at the price of readability. With all of them, the "list of words" is an
+# ordinary linear probe.
 #
 # In the recorded classroom run:
 #
-# - On photographs, uncapping lifts the probe's words from 43% to 55%. The size of gain that the
-#   paper reports appears only with the probe itself, at 70%.
-# - On sketches the order turns round: five words beat the uncapped list.
-# - Equation 2 with weights, as it is written, falls to near chance. Normalised, the weights help.
-# - The pool matters far less than in the paper. Uncapped, the LLM's pool is level with the large
-#   one on photographs, and ahead of it on sketches.
+# TAKEAWAY
 #
-# **Limits.** "Uncapped" and the weighted vote are our readings of a short description, so a verdict
-# against them may be a verdict against the reading. A list of thousands of words is no explanation:
-# this chapter is about accuracy only. A probe that meets the limit on steps has not converged. The
-# starter's limit is low, so take its figures for "the probe itself" as lower bounds. The jumps in the
-# loss also magnify rounding errors, so another machine's figures can differ by a point or two.
+# **Limits.** The paper finds that weights add only 0.3 points, so its equal votes must differ from
+# ours in some way that it does not state. A list of thousands of words is no explanation: this
+# chapter is about accuracy only. The starter's limit on steps is low, so take its figures for all
+# words as lower bounds.
 #
 # ## Exercises
 #
-# **1.** How much of the probe's accuracy comes from its negative weights? Set them to zero.
+# **1.** How much of the probe's accuracy comes from its negative weights? Keep the weighted votes,
+# but only the positive ones.
 
 # %% tags=["solution"]
-for label, weights in (
-    ("all weights", probe.weights),
-    ("positive only", probe.weights.clamp(min=0)),
-):
-    scorer = Probe(weights, probe.bias, probe.losses).scorer(large.vectors)
-    print(f"{label}: {100 * tests[0].hits(scorer).mean():.1f}")
+signs = pd.concat(
+    evaluate(probe.keep(kept, "weighted"), tests[0]).assign(weights=kept)
+    for kept in ("all", "positive")
+)
+book.table(accuracy(signs, by="weights"))
+
+# %% [markdown] tags=["answer"]
+# Every cosine is well above zero, so a weight lifts its class on *every* image. In the whole list
+# the negative weights cancel that. Without them, the class with the largest weights wins whatever
+# the image shows. This is a trap in the reading, and not a fault of the paper's method.
 
 # %% [markdown]
-# **2.** Stop the probe after 40 steps. Which is further from its final accuracy, the probe itself
-# or its top `k` words?
+# **2.** Stop the probe after 40 steps. Which is further from its final accuracy, the whole probe or
+# its top `k` words?
 
 # %% tags=["solution"]
-early = dict(
-    classifiers(fit_probe(shots.vectors, shots.targets, large.vectors, steps=40), large)
+early = ProbeSelector(large, steps=40).fit(shots.X, shots.y)
+stages = pd.concat(
+    under_each_budget(fitted, tests[:1]).assign(stage=stage)
+    for stage, fitted in {"40 steps": early, "the end": probe}.items()
 )
-for label in (f"top {k}", "the probe itself"):
-    final = (
-        by_pool(data=tests[0].name, pool="large pool", classifier=label)
-        .estimate()
-        .value
-    )
-    print(
-        f"{label}: {100 * tests[0].hits(early[label]).mean():.1f} early, {final:.1f} at the end"
-    )
+book.table(accuracy(stages, by=["budget", "stage"]), across="stage")
+
+# %% [markdown] tags=["answer"]
+# The first steps push each class's weights towards the words that stand out in its images, which
+# already fixes much of the top of the list. The long remainder balances thousands of small weights
+# against each other, which matters only when all of them vote.

@@ -6,16 +6,16 @@
 #
 # After this chapter you can:
 #
-# - describe five few-shot methods as changes to one zero-shot classifier;
+# - describe the few-shot methods as changes to one zero-shot classifier;
 # - give every method the same shots and the same chance to tune;
 # - read a paired gap, and say when a ranking is only noise.
 #
-# It reproduces Table 4 of Gare et al., adds two stronger peers, and adds our own way to use words.
+# It reproduces Table 4 of Gare et al., adds three newer peers, and adds our own way to use words.
 #
 # **Run time** on two cores: about 40 seconds (classroom: 8 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words in our method. `long_coop` trains CoOp on its
-# published schedule, for one draw.
+# published schedule at every number of shots.
 
 # %% tags=["parameters"]
 profile = "starter"
@@ -25,124 +25,121 @@ seed = 0
 long_coop = False
 
 # %% tags=["setup"]
-import math
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
+import torch
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 
-from attrlens.encoder.coop import fit_coop
-from attrlens.lesson import Lesson, plots
-from attrlens.methods.correction import in_words
-from attrlens.methods.fewshot import (
-    TipAdapter,
-    added,
-    folds,
-    gda,
-    linear_probe,
-    tune,
-    wise_ft,
-)
-from attrlens.methods.intervals import Outcome
-from attrlens.methods.scoring import Scorer
-from attrlens.methods.selection import Selection, fit_probe, top_k
-from attrlens.prompts import prompt_scorer, with_names, zero_shot
-from attrlens.trials import Trials
+import attrlens
+from attrlens import Examples, ProbeSelector, Scorer, accuracy, book, evaluate, gap
 
 # %%
-lesson = Lesson("04-few-shot", profile, backbone, seed, k=k, long_coop=long_coop)
-encoder, settings, fit = lesson.encoder, lesson.settings, lesson.fit
-[(train, [test])] = lesson.tasks()
-pool = lesson.pool(settings["pool"], train.names)
-names = zero_shot(encoder, train.names)
-lesson
+run = book.start("04-few-shot", profile, backbone, seed, k=k, long_coop=long_coop)
+encoder, settings, tasks = run.encoder, run.settings, book.tasks(run)
+train, [test] = tasks[0]
+book.describe(run, tasks)
 
 # %% [markdown]
-# ## One rule for tuning
+# ## One start for all
 #
-# `names` is the zero-shot classifier: each class name in seven templates, averaged. Most methods
-# below add something to it, and have one knob that says how much. Published code often sets that
-# knob on the test set. Here every method sets it by holding out some of its own shots.
-#
-# With one shot nothing can be held out, so a method takes the first setting in its list.
+# A better prompt is worth as much as several shots, so a race is fair only if all start from the
+# same one. Ours is "a photo of a NAME." We write $t_c$ for its embedding. Beside it we keep each
+# task's pool of words.
 
 # %%
-lesson.source(tune)
+START = "a photo of a {}"
+names, pools = {}, {}
+for examples, _ in tasks:
+    names[examples.name] = attrlens.zero_shot(encoder, examples.names, [START + "."])
+    pools[examples.name] = attrlens.embed_pool(
+        settings["pool"], encoder, examples.names
+    )
+book.table(
+    accuracy(evaluate(names[train.name], test)), "Accuracy with no shots at all."
+)
 
 # %% [markdown]
 # ## The peers
 #
-# A **linear probe** ignores the names, and learns a weight vector $w_c$ per class from nothing.
-# **WiSE-FT** starts from the names' vectors $t_c$, trains them, and goes half way back:
-# $w_c = (t_c + t_c^{\text{trained}}) / 2$. Each function below takes the shots, and returns a
-# function from a setting to a classifier.
+# A **linear probe** ignores the names, and learns a weight vector per class from nothing. It is
+# logistic regression. **WiSE-FT** (Wortsman et al. 2022) trains the names' vectors on the shots,
+# and then goes part of the way back: $w_c = (1 - m)\, t_c + m\, t_c^{\text{trained}}$.
 
+# %% tags=["plain"]
+torch.manual_seed(0)
+y = torch.arange(12) % 3
+X, t = (torch.nn.functional.normalize(torch.randn(n, 8)) for n in (12, 3))
 
-# %%
-def probe(x: Tensor, y: Tensor) -> Callable:
-    return partial(fit, linear_probe, x, y)  # the setting is the penalty on the weights
+probe = attrlens.LinearProbe(penalty=0.1).fit(X, y)
+expected = LogisticRegression(C=10, tol=1e-8).fit(X, y).predict_proba(X)
+assert np.allclose(probe.scores(X).softmax(1).cpu(), expected, atol=0.005)
 
+trained = t.clone().requires_grad_()
+optimiser = torch.optim.AdamW([trained], lr=0.01, weight_decay=0.1)
+schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 20)
+for _ in range(20):
+    optimiser.zero_grad()
+    torch.nn.functional.cross_entropy(100 * X @ trained.T, y).backward()
+    optimiser.step()
+    schedule.step()
+mixed = 100 * (0.5 * t + 0.5 * trained)
 
-def wise(x: Tensor, y: Tensor) -> Callable:
-    return partial(fit, wise_ft, x, y, names)  # the setting is the learning rate
-
+wise = attrlens.WiSEFT(Scorer(100 * t), rate=0.01, mix=0.5, steps=20).fit(X, y)
+assert torch.allclose(mixed, wise.coef_, atol=0.01)
+print("The package's linear probe and WiSE-FT agree with the plain ones.")
 
 # %% [markdown]
-# The paper leaves out two methods that need no training. **Tip-Adapter** lets each shot $v_i$ vote
-# for its class. **GDA** models each class as a Gaussian with mean $\mu_c$ and a shared covariance
-# $\Sigma$:
+# The paper leaves out two methods that need no training. **Tip-Adapter** (Zhang et al. 2022) lets
+# each shot $v_i$ vote for its class, and **Tip-Adapter-F** then trains the $v_i$. **GDA** (Wang et
+# al. 2024) models each class as a Gaussian with mean $\mu_c$ and a shared covariance $\Sigma$:
 #
 # $$\text{Tip}_c(v) = 100\, v^\top t_c + \alpha \sum_{i \in c} e^{-\beta (1 - v^\top v_i)}$$
 #
 # $$\text{GDA}_c(v) = 100\, v^\top t_c + \alpha\, (v - \mu_c / 2)^\top \Sigma^{-1} \mu_c$$
 
+# %% tags=["plain"]
+v, start = torch.nn.functional.normalize(torch.randn(5, 8)), Scorer(100 * t)
 
-# %%
-def tip(x: Tensor, y: Tensor) -> Callable:
-    return lambda setting: TipAdapter(x, y, names, *setting)
+votes = torch.exp(-3 * (1 - v @ X.T))  # new images x shots
+tip = start(v) + 2 * torch.stack([votes[:, y == c].sum(1) for c in range(3)], 1)
+assert torch.allclose(
+    tip, attrlens.TipAdapter(start, alpha=2, beta=3).fit(X, y).scores(v)
+)
 
-
-def gaussian(x: Tensor, y: Tensor) -> Callable:
-    return partial(added, names, fit(gda, x.to(encoder.device), y))
-
-
-# %% [markdown]
-# **CoOp** replaces "a photo of a" by 16 free vectors, and learns them by gradient descent through
-# the text encoder. That is slow on a CPU, so **a book build runs a shortened schedule**: a few
-# large batches. The published schedule, 50 epochs in batches of 32, is further down.
-
-# %%
-full_coop = long_coop or not settings["coop_steps"]
-
-
-def coop(x: Tensor, y: Tensor) -> Callable:
-    steps, batch = (
-        (50 * math.ceil(len(x) / 32), 32)
-        if full_coop
-        else (settings["coop_steps"], 256)
-    )
-    return partial(fit, fit_coop, encoder, train.names, x, y, steps, batch, seed=seed)
-
+mu = torch.stack([X[y == c].mean(0) for c in range(3)])
+sigma = (X - mu[y]).T.cov()
+inverse = 8 * torch.linalg.inv(
+    11 * sigma + sigma.trace() * torch.eye(8)
+)  # GDA's estimate
+gda = start(v) + 2 * (v @ inverse @ mu.T - (mu @ inverse * mu).sum(1) / 2)
+assert torch.allclose(gda, attrlens.GDA(start, alpha=2).fit(X, y).scores(v), atol=1e-3)
+print("So do Tip-Adapter and GDA.")
 
 # %% [markdown]
+# **CoOp** (Zhou et al. 2022) replaces "a photo of a" by 16 free vectors, and learns them by gradient
+# descent through the text encoder, for 50 epochs. That is slow on a CPU. So the classroom runs it
+# only at 1 and at 16 shots, on 100 classes. The starter runs a few steps, just to show it, and
+# judges no claim about it.
+#
 # ## Two ways to use words
 #
 # **The paper's selection** ranks the pool with a probe, puts each class's top words into prompts
-# beside its name, and averages them. Its knob is the number of words.
+# behind its name, and averages them.
 
 
 # %%
-def selection(x: Tensor, y: Tensor) -> Callable:
-    weights = fit(fit_probe, x, y, pool.vectors, settings["probe_steps"], seed).weights
+def probe_on(shots: Examples) -> ProbeSelector:
+    probe = ProbeSelector(pools[shots.name], steps=settings["probe_steps"], seed=seed)
+    return book.fit(probe, shots)
 
-    def classifier(count: int) -> Scorer:
-        return prompt_scorer(
-            encoder, with_names(train.names, top_k(weights, count).words(pool.words))
-        )
 
-    return classifier
+def selection(shots: Examples, count: int) -> Scorer:
+    subjects = [START.format(name) for name in shots.names]
+    prompts = attrlens.with_names(subjects, probe_on(shots).keep(count).words_)
+    return attrlens.prompt_scorer(encoder, prompts)
 
 
 # %% [markdown]
@@ -154,81 +151,123 @@ def selection(x: Tensor, y: Tensor) -> Callable:
 
 
 # %%
-def correcting_words(x: Tensor, y: Tensor, rate: float, count: int = k) -> Selection:
-    correction = added(fit(wise_ft, x, y, names, rate), names, -1)
-    return fit(in_words, correction, x, y, pool.vectors, count)
+def correction(shots: Examples, rate: float, count: int = k) -> attrlens.WordCorrection:
+    start = names[shots.name]
+    change = book.fit(attrlens.WiSEFT(start, rate), shots).scorer_.plus(start, -1)
+    return book.fit(attrlens.WordCorrection(pools[shots.name], change, count), shots)
 
 
-def words(x: Tensor, y: Tensor) -> Callable:
-    return lambda s: added(
-        names, correcting_words(x, y, s[0]).scorer(pool.vectors), s[1]
-    )
+def name_and_words(shots: Examples, rate: float, strength: float) -> Scorer:
+    return names[shots.name].plus(correction(shots, rate).scorer_, strength)
 
+
+few = train.shots(max(settings["shots"]), seed)
+lines = {"paper": probe_on(few).words_, "ours": correction(few, 3e-4).words_}
+book.gallery(
+    few,
+    lines,
+    "Words that each method adds to the class name. Ours say what the name got wrong about these images, not what the class looks like, and many will seem odd.",
+    count=4,
+)
+
+# %% [markdown]
+# ## One rule for tuning
+#
+# Published code often sets a method's knobs on the test set. Here every method sets them by
+# cross-validation on its own shots. With one shot nothing can be held out, so a method takes its
+# first setting. `book.tune` is scikit-learn's grid search, for any function from shots to a
+# classifier.
+
+
+# %%
+def peer(kind: type, shots: Examples, **knobs: float) -> object:
+    return book.fit(kind(names[shots.name], **knobs), shots)
+
+
+grid = {"alpha": [0.003, 0.001, 0.01, 0.03, 0.1, 0.3, 1]}
+folds = [(np.flatnonzero(~held), np.flatnonzero(held)) for held in few.folds(2, seed)]
+search = GridSearchCV(attrlens.GDA(names[train.name]), grid, cv=folds).fit(few.X, few.y)
+print("GridSearchCV:", search.best_params_)
+print(
+    "book.tune:   ",
+    book.tune(partial(peer, attrlens.GDA), grid, few, folds=2, seed=seed),
+)
 
 # %% [markdown]
 # ## The race
 #
-# Here are the settings that each method may try, and how many folds it tries them on. The two
-# methods that must run the text encoder for every try get one fold.
+# Here are the settings that each method may try. Selection must run the text encoder for every try,
+# so it holds out one fold of the four.
 
 # %%
-rates, ours = [1e-4, 3e-4, 1e-3, 3e-3], f"name + {k} words (ours)"
+ours, rates = f"name + {k} words (ours)", [1e-4, 3e-4, 1e-3, 3e-3]
 methods = {
-    "linear probe": (probe, [0.1, 0.01, 0.001], 4),
-    "WiSE-FT": (wise, rates, 4),
+    "zero-shot": (lambda shots: names[shots.name], {}),
+    "linear probe": (
+        lambda shots, penalty: book.fit(attrlens.LinearProbe(penalty), shots),
+        {"penalty": [0.1, 0.01, 0.001]},
+    ),
+    "WiSE-FT": (
+        partial(peer, attrlens.WiSEFT),
+        {"rate": rates, "mix": [0.5, 0.25, 0.75]},
+    ),
     "Tip-Adapter": (
-        tip,
-        [(a, b) for a in (1, 0.5, 2, 4, 8) for b in (5.5, 1, 3, 9)],
-        4,
+        lambda shots, **knobs: attrlens.TipAdapter(names[shots.name], **knobs).fit(
+            shots.X, shots.y
+        ),
+        {"alpha": [1, 0.5, 2, 4, 8], "beta": [5.5, 1, 3, 9]},
     ),
-    "GDA": (gaussian, [0.003, 0.001, 0.01, 0.03, 0.1, 0.3, 1], 4),
-    "CoOp": (coop, [0.002] if full_coop else [0.002, 0.006], 1),
-    "selection (paper)": (selection, settings["named_k"], 1),
-    ours: (
-        words,
-        [(rate, strength) for rate in rates[:3] for strength in (1, 1.5, 2)],
-        4,
+    "Tip-Adapter-F": (
+        partial(peer, attrlens.TipAdapter, epochs=20),
+        {"alpha": [1, 3], "beta": [1, 5.5]},
     ),
+    "GDA": (partial(peer, attrlens.GDA), grid),
+    "selection (paper)": (selection, {"count": settings["named_k"]}),
+    ours: (name_and_words, {"rate": rates[:3], "strength": [1, 1.5, 2]}),
 }
-if long_coop:
-    lesson.results_name, lesson.seeds = "04-few-shot-long", [seed]
+full_coop = long_coop or "coop_short" not in settings
+schedule = {} if full_coop else settings["coop_short"]
 
 # %%
-trials, times = Trials(), []
-for count in settings["shots"]:
-    for draw in lesson.seeds:
-        shots = train.shots(count, draw)
-        x, y = shots.vectors, shots.targets
-        trials.add(test, names, method="zero-shot", shots=count)
-        for method, (make, grid, most) in methods.items():
-            held_out = list(folds(y, draw))[:most] if len(grid) > 1 else []
-            best = tune(make, grid, x, y, held_out)
-            with lesson.stopwatch() as watch:
-                classifier = make(x, y)(best)
-            trials.add(test, classifier, method=method, shots=count)
-            times.append({"method": method, "shots": count, "seconds": watch.seconds})
+tables, times = [], []
+for examples, test_sets in tasks:
+    counts = [n for n in settings["shots"] if n <= np.bincount(examples.y).min()]
+    for count in counts:
+        for draw, shots in book.draws(examples, count, run.seeds).items():
+            fitted = {}
+            for method, (make, knobs) in methods.items():
+                used = 1 if make is selection else 4
+                fitted[method] = make(
+                    shots, **book.tune(make, knobs, shots, used=used, seed=draw)
+                )
+            if examples is train and (long_coop or count in settings["coop_shots"]):
+                coop = attrlens.CoOp(train.names, backbone, seed=draw, **schedule)
+                fitted["CoOp"] = book.fit(coop, shots)
+                seconds = {
+                    "CoOp": fitted["CoOp"].seconds_,
+                    "selection": probe_on(shots).seconds_,
+                }
+                times.append({"data": test.name, "shots": count} | seconds)
+            for method, classifier in fitted.items():
+                found = evaluate(classifier, test_sets)
+                tables.append(found.assign(method=method, shots=count, draw=draw))
+
+outcomes = pd.concat(tables)
+results = book.keep(run, "accuracy", accuracy(outcomes, by=["method", "shots"]))
+book.table(results, "Top-1 accuracy in percent, by shots.", across="shots")
 
 # %%
-plots.captioned(
-    plots.curves(
-        lesson.keep("accuracy", trials.table()).query("method != 'linear probe'"),
-        x="shots",
-        hue="method",
-        x_label="images per class",
-        bands=False,
-    ),
-    "Accuracy against shots, with CoOp on the schedule described above. The linear probe lies far "
-    "below at few shots; it is in the table, with the intervals.",
-    alt="Lines of accuracy against the number of shots, one per few-shot method.",
+several = results.groupby(["run", "data"])["shots"].transform("nunique") > 1
+lines = results[several].query("method not in ['linear probe', 'CoOp']")
+book.curves(
+    lines.drop(columns=["low", "high"]),
+    "shots",
+    "method",
+    caption="Accuracy against shots. The linear probe, CoOp and the intervals are in the table above.",
 )
 
 # %%
-lesson.table(
-    "accuracy", trials.table(), "Top-1 accuracy in percent, by shots.", across="shots"
-)
-
-# %%
-lesson.published("table4", "Table 4: top-1 accuracy on the whole of ImageNet.")
+book.published("table4", "Table 4: top-1 accuracy on the whole of ImageNet.")
 
 # %% [markdown]
 # ## Paired gaps
@@ -237,96 +276,65 @@ lesson.published("table4", "Table 4: top-1 accuracy on the whole of ImageNet.")
 # differences, image by image, are much better measured than their levels.
 
 # %%
-peers, gaps = ["CoOp", "WiSE-FT", "Tip-Adapter", "GDA"], []
-for count in settings["shots"]:
-    for other in [*peers, "selection (paper)", "zero-shot"]:
-        gap = trials(method=ours, shots=count) - trials(method=other, shots=count)
-        gaps.append({"ours minus": other, "shots": count, **gap.estimate()._asdict()})
-lesson.table(
-    "gaps", pd.DataFrame(gaps), "Paired gaps in points, by shots.", across="shots"
+race = outcomes[outcomes["data"] == test.name]
+peers = ["CoOp", "WiSE-FT", "Tip-Adapter", "Tip-Adapter-F", "GDA"]
+gaps = pd.concat(
+    gap(race, ours, other, by="method", within="shots").assign(other=other)
+    for other in [*peers, "selection (paper)", "zero-shot"]
+)[["data", "other", "shots", "value", "low", "high", "freedom"]]
+book.table(
+    book.keep(run, "gaps", gaps),
+    "Ours minus each other method, in points, by shots.",
+    across="shots",
 )
 
 # %% [markdown]
 # ## What it costs
 #
-# These are measured seconds for the final fit, without tuning and without embedding the images. A
-# fit that comes from the cache reports the time that it took when it was made. Prompts that were
-# already embedded cost nothing, which flatters selection.
+# These are the measured seconds of CoOp's training and of selection's probe, on embeddings that
+# are already there. A fit that comes from the cache reports the time that it took when it was made.
 
 # %%
 times = pd.DataFrame(times)
-medians = times.pivot_table(
-    "seconds", "method", "shots", aggfunc="median", sort=False
-).reset_index()
-lesson.table("seconds", medians, "Median seconds to fit, by shots.")
-
-# %% [markdown]
-# ## CoOp at full length
-#
-# A shortened CoOp is not CoOp. One longer run is recorded apart, on the classroom profile, with the
-# published schedule and one draw of the shots:
-#
-# ```sh
-# attrlens book 4 --profile classroom -p long_coop true --record
-# ```
-
-# %%
-lesson.recorded(
-    "04-few-shot-long", "accuracy", "With CoOp trained for 50 epochs.", across="shots"
+medians = times.groupby(["data", "shots"], as_index=False).median()
+book.table(
+    book.keep(run, "seconds", medians),
+    "Median seconds to fit. The starter's CoOp is cut short, so its times say nothing about the method.",
 )
-
-# %% [markdown]
-# ## The words
-#
-# Unlike a context vector, both word methods can be read. Ours are *corrections*: they say what the
-# name got wrong about these images, not what the class looks like, and many will seem odd.
-
-# %%
-chosen = {
-    "paper": top_k(
-        fit(fit_probe, x, y, pool.vectors, settings["probe_steps"], seed).weights
-    ),
-    "ours": correcting_words(x, y, rates[1]),
-}
-lines = {method: own.words(pool.words) for method, own in chosen.items()}
-lesson.gallery(shots, lines, "Words that each method adds to the class name.", count=4)
 
 # %% [markdown]
 # ## Claims
 
 # %% tags=["claims"]
-claims, most = lesson.claims, max(settings["shots"])
-paper = {
-    count: trials(method="selection (paper)", shots=count)
-    for count in settings["shots"]
+paper, most = "selection (paper)", max(settings["shots"])
+one_shot, at_most = outcomes.query("shots == 1"), race[race["shots"] == most]
+levels = race.groupby(["shots", "method"])["correct"].mean()
+best_peer = {count: levels[count].filter(peers).idxmax() for count in settings["shots"]}
+against_best = gaps[gaps["other"] == gaps["shots"].map(best_peer)].sort_values("shots")
+claims = {
+    "beats-wise": gap(one_shot, paper, "WiSE-FT", by="method"),
+    "beats-probe": gap(one_shot, paper, "linear probe", by="method"),
+    "words-keep-up": against_best.assign(
+        data=test.name + ", " + against_best["shots"].astype(str) + "-shot"
+    ),
 }
-for claim, peer in {"coop": "CoOp", "wise": "WiSE-FT", "probe": "linear probe"}.items():
-    claims.test(f"beats-{claim}", test.name, paper[1] - trials(method=peer, shots=1))
-
-
-def best_of(candidates: list[str], count: int) -> Outcome:
-    return max(
-        (trials(method=m, shots=count) for m in candidates),
-        key=lambda o: o.values.mean(),
-    )
-
-
-for count in settings["shots"]:
-    gap = trials(method=ours, shots=count) - best_of(peers, count)
-    claims.test("words-keep-up", f"{count}-shot", gap, above=-1)
-
-if most > 4:
-    claims.test("plateau", test.name, paper[most] - paper[4], above=-np.inf, below=1)
-    claims.test(
-        "overtaken", test.name, best_of(["CoOp", "WiSE-FT"], most) - paper[most]
-    )
+claims |= dict.fromkeys(
+    ["beats-coop", "cheap"], "CoOp's schedule is cut short in this run"
+)
+claims |= dict.fromkeys(
+    ["plateau", "overtaken"], "this profile has no more than 4 shots"
+)
 if full_coop:
-    seconds = times.groupby(["method", "shots"])["seconds"].median()
-    ratios = np.log10(seconds["CoOp"] / seconds["selection (paper)"])
-    claims.test("cheap", test.name, Outcome.of_repeats(ratios), above=3)
-claims.untested(["plateau", "overtaken"], "this profile has no more than 4 shots")
-claims.untested(["cheap"], "CoOp's schedule is shortened in this run")
-lesson.verdicts()
+    claims["beats-coop"] = gap(one_shot, paper, "CoOp", by="method")
+    ratios = times.assign(powers=np.log10(times["CoOp"] / times["selection"]))
+    claims["cheap"] = attrlens.average(ratios.query("shots == 1"), "powers")
+if most > 4:
+    claims["plateau"] = gap(race[race["method"] == paper], most, 4, by="shots")
+    claims["overtaken"] = pd.concat(
+        gap(at_most, other, paper, by="method").assign(data=f"{test.name}, {other}")
+        for other in ("CoOp", "WiSE-FT")
+    )
+book.verdicts(run, claims)
 
 # %% [markdown]
 # ## What to take away
@@ -336,20 +344,14 @@ lesson.verdicts()
 #
 # In the recorded classroom run:
 #
-# - At one shot the paper's selection leads a fully trained CoOp by 2.6 points, with an interval
-#   that just includes zero. It never clearly beats the seven-template zero-shot classifier, which
-#   uses no shots at all.
-# - WiSE-FT is the strongest peer, and trains in a fraction of a second.
-# - Name + 10 weighted words keeps improving with the shots, to three points above zero-shot. It
-#   stays within a point of the best peer at every shot count, though the intervals are wider than
-#   that.
-# - Selection is 10 to 20 times quicker than our CoOp, not a thousand, because our CoOp reuses
-#   its image embeddings and its prompts' shared prefix.
+# TAKEAWAY
 #
 # **Limits.** Every method works on one embedding per image, with no augmentation, which the
-# published CoOp, Tip-Adapter and GDA all use. Tip-Adapter's one-shot setting is its published
-# default. GDA and WiSE-FT publish none for this case, so theirs were set on train images of the
-# classroom sets. "The best peer" is picked on the test set, which favours the peers.
+# published CoOp, Tip-Adapter and GDA all use. CoOp was not run on 1,000 classes. Ours is far
+# quicker than the original, which runs the image encoder in every epoch and pads every prompt, so
+# the paper's ratio of times may well hold for the code that it timed. Tip-Adapter's one-shot setting
+# is its published default. GDA and WiSE-FT publish none for this case, so theirs were set on train
+# images of the classroom sets. "The best peer" is picked on the test set, which favours the peers.
 #
 # ## Exercises
 #
@@ -358,15 +360,27 @@ lesson.verdicts()
 
 # %% tags=["solution"]
 one = train.shots(1, seed)
-make, grid, _ = methods["GDA"]
-classifier = make(one.vectors, one.targets)
-accuracy = [100 * test.hits(classifier(alpha)).mean() for alpha in grid]
-print(f"default setting: {accuracy[0]:.1f}; best on test: {max(accuracy):.1f}")
+each = pd.concat(
+    evaluate(peer(attrlens.GDA, one, alpha=alpha), test).assign(alpha=alpha)
+    for alpha in grid["alpha"]
+)
+book.table(accuracy(each, by="alpha"), "The first row is the honest figure.")
+
+# %% [markdown] tags=["answer"]
+# The best of seven noisy figures is above the true accuracy of any of them, and the test labels
+# that picked it are far more than one shot. A small `alpha` also gives back the zero-shot
+# classifier, so a method that is tuned on test can never seem to do harm.
 
 # %% [markdown]
-# **2.** How few words does the correction need? Try 1, 3 and 10, on the last draw of the most shots.
+# **2.** How few words does the correction need? Try 1, 3 and 10, with the most shots.
 
 # %% tags=["solution"]
+tables = []
 for count in (1, 3, 10):
-    correction = correcting_words(x, y, rates[1], count).scorer(pool.vectors)
-    print(f"{count:2} words: {100 * test.hits(added(names, correction)).mean():.1f}")
+    scorer = names[train.name].plus(correction(few, 3e-4, count).scorer_)
+    tables.append(evaluate(scorer, test).assign(words=count))
+book.table(accuracy(pd.concat(tables), by="words"))
+
+# %% [markdown] tags=["answer"]
+# The correction is a vector of 1,024 numbers, and each word recovers a part of what is left of it.
+# The first words take the largest parts, and the bias comes free, so the gains shrink.

@@ -23,32 +23,26 @@ k = 5
 seed = 0
 
 # %% tags=["setup"]
-import math
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import torch
+from matplotlib import pyplot as plt
+from sklearn.metrics import mutual_info_score
 from torch import Tensor
 
-from attrlens.data.pools import random_strings
-from attrlens.lesson import Lesson, Pool, plots
-from attrlens.methods.fewshot import folds, linear_probe, tune
-from attrlens.methods.information import mutual_information, off_diagonal, shuffled
-from attrlens.methods.intervals import Outcome
-from attrlens.methods.scoring import Scorer, attribute_scores
-from attrlens.methods.selection import scatter, top_k
-from attrlens.trials import Trials
+import attrlens
+from attrlens import Examples, Pool, accuracy, average, book, evaluate, gap
 
 # %%
-lesson = Lesson("05-structure", profile, backbone, seed, k=k)
-settings = lesson.settings
-[(train, tests)] = lesson.tasks()
-small, large = (
-    lesson.pool(settings[key], train.names) for key in ("small_pool", "pool")
-)
+run = book.start("05-structure", profile, backbone, seed, k=k)
+encoder, settings, tasks = run.encoder, run.settings, book.tasks(run)
+[(train, tests)] = tasks
+small = attrlens.embed_pool(settings["small_pool"], encoder, train.names)
+large = attrlens.embed_pool(settings["pool"], encoder, train.names)
 sample = train.shots(max(settings["shots"]), seed)
-lesson
+book.describe(run, tasks)
 
 # %% [markdown]
 # ## Mutual information
@@ -58,18 +52,36 @@ lesson
 # occurs together:
 #
 # $$I(X; Y) = H(X) + H(Y) - H(X, Y), \qquad H = -\sum p \log p$$
+#
+# Mark each image's bin with a 1 among zeros. One matrix product then counts every pair of bins, for
+# every pair of features at once.
+#
+# We check it on three features of 16 images. The second is a copy of the first, so they share all
+# of $\log 4 = 1.386$. The third meets every bin of the first equally often, so they share nothing.
 
-# %%
-lesson.source(mutual_information)
 
-# %% [markdown]
-# Check it on three features of 16 images. The second is a copy of the first, so they share all of
-# $\log 4$. The third meets every bin of the first equally often, so they share nothing.
+# %% tags=["plain"]
+def binned(features: Tensor, bins: int) -> Tensor:
+    ranks = features.argsort(dim=0, stable=True).argsort(dim=0)
+    return ranks * bins // len(features)
 
-# %%
-count = torch.arange(16.0)
-toy = mutual_information(torch.stack([count, 2 * count, count % 4], dim=1))
-print(f"copy: {toy[0, 1]:.3f} (log 4 = {math.log(4):.3f}); unrelated: {toy[0, 2]:.3f}")
+
+def mutual_information(features: Tensor, bins: int = 4) -> Tensor:
+    """Features x features, in nats."""
+    images, count = features.shape
+    marks = torch.nn.functional.one_hot(binned(features, bins), bins).flatten(1).float()
+    p = (marks.T @ marks / images).view(count, bins, count, bins)
+    joint = -torch.xlogy(p, p).sum((1, 3))
+    alone = joint.diagonal()
+    return alone[:, None] + alone - joint
+
+
+steps = torch.arange(16.0)
+toy = torch.stack([steps, 2 * steps, steps % 4], dim=1)
+columns = binned(toy, 4).T
+expected = [[mutual_info_score(a, b) for b in columns] for a in columns]
+assert np.allclose(mutual_information(toy), expected, atol=1e-5)
+print(mutual_information(toy).numpy().round(3))
 
 # %% [markdown]
 # ## Three sets of features
@@ -78,24 +90,31 @@ print(f"copy: {toy[0, 1]:.3f} (log 4 = {math.log(4):.3f}); unrelated: {toy[0, 2]
 # starter), and the scores of three classes' top words.
 
 # %%
-chosen = top_k(lesson.probe(sample, large).weights, k)
+probe = attrlens.ProbeSelector(large, k, steps=settings["probe_steps"], seed=seed)
+chosen = book.fit(probe, sample)
 three = list(range(len(train.names)))[:: len(train.names) // 3][:3]
 features = {
-    "CLIP dimensions": sample.vectors,
-    "attribute scores": attribute_scores(sample.vectors, small.vectors).cpu(),
-    "three classes' words": attribute_scores(
-        sample.vectors, large.vectors[chosen.index[three].flatten()]
-    ).cpu(),
+    "CLIP dimensions": sample.X,
+    "attribute scores": sample.X @ small.vectors.cpu().T,
+    "three classes' words": sample.X
+    @ large.vectors[chosen.index_[three].flatten()].cpu().T,
 }
-shown = sample.take(np.isin(sample.targets, three))
-lesson.gallery(
-    shown, {"words": chosen.words(large.words)}, "The three classes of the third panel."
+book.gallery(
+    sample.take(np.isin(sample.y, three)),
+    {"words": chosen.words_},
+    "The three classes of the third panel.",
 )
 
 # %%
-panels = {name: mutual_information(values) for name, values in features.items()}
-plots.captioned(
-    plots.matrices(panels, "mutual information (nats)", "feature", top=0.5),
+figure, panels = plt.subplots(1, 3, figsize=(8, 3), layout="constrained")
+for axes, (name, values) in zip(panels, features.items(), strict=True):
+    image = axes.imshow(
+        mutual_information(values), vmin=0, vmax=0.5, interpolation="nearest"
+    )
+    axes.set(title=name, xticks=[], yticks=[])
+figure.colorbar(image, ax=panels, label="mutual information (nats)", shrink=0.8)
+book.figure(
+    figure,
     f"Mutual information between every pair of features, over {len(sample):,} images of this run. "
     "Squares along the third panel's diagonal would mean that a class's words move together.",
     alt="Three square heatmaps of pairwise mutual information on one colour scale.",
@@ -108,45 +127,52 @@ plots.captioned(
 # little. Shuffling each feature on its own destroys any real link, and shows how much that is. To
 # get an interval, we repeat the measurement on five disjoint parts of the images.
 
+
 # %%
-parts = torch.randperm(
-    len(sample), generator=torch.Generator().manual_seed(seed)
-).chunk(5)
-excess, rows = {}, []
-for name, values in features.items():
-    real, bias = (
-        Outcome.of_repeats(
-            [100 * off_diagonal(mutual_information(x[part])) for part in parts]
-        )
-        for x in (values, shuffled(values, seed))
-    )
-    excess[name] = real - bias
-    for kind, outcome in {
-        "measured": real,
-        "shuffled": bias,
-        "excess": real - bias,
-    }.items():
-        rows.append({"features": name, "kind": kind, **outcome.estimate()._asdict()})
-lesson.table(
-    "information",
-    pd.DataFrame(rows),
-    "Mean over pairs, in hundredths of a nat.",
-    "kind",
-)
+def over_pairs(features: Tensor, bins: int = 4) -> float:
+    """The mean over distinct pairs, in hundredths of a nat."""
+    matrix = mutual_information(features, bins)
+    return 100 * float(matrix[~torch.eye(len(matrix), dtype=torch.bool)].mean())
+
+
+def shuffled(features: Tensor) -> Tensor:
+    return features.gather(0, torch.rand(features.shape).argsort(dim=0))
+
+
+torch.manual_seed(seed)
+parts = torch.randperm(len(sample)).chunk(5)
+information = pd.DataFrame(
+    {
+        "data": train.name,
+        "features": name,
+        "measured": over_pairs(values[part]),
+        "shuffled": over_pairs(shuffled(values[part])),
+    }
+    for name, values in features.items()
+    for part in parts
+).eval("excess = measured - shuffled")
+long = information.melt(["data", "features"], var_name="kind", value_name="nats")
+results = book.keep(run, "information", average(long, "nats", by=["features", "kind"]))
+book.table(results, "Mean over pairs, in hundredths of a nat.", across="kind")
 
 # %% [markdown]
 # Three classes are an anecdote. So we also take the top words of up to 100 classes, and compare
 # pairs from one class with pairs from two. A word that two classes share is not paired with itself.
 
 # %%
-words = chosen.index[:100].flatten().cpu()
+words = chosen.index_[:100].flatten().cpu()
 owner = torch.arange(len(words)) // k
 different, together = words[:, None] != words, owner[:, None] == owner
-scores = attribute_scores(sample.vectors, large.vectors[words]).cpu()
+scores = sample.X @ large.vectors.cpu()[words].T
 matrices = [100 * mutual_information(scores[part]) for part in parts]
-blocks = [
-    m[different & together].mean() - m[different & ~together].mean() for m in matrices
+lead = [
+    float(m[different & together].mean() - m[different & ~together].mean())
+    for m in matrices
 ]
+blocks = average(pd.DataFrame({"data": train.name, "lead": lead}), "lead")
+book.table(
+    blocks, "Pairs within a class minus pairs between classes, in hundredths of a nat."
+)
 
 # %% [markdown]
 # ## What does the change of basis lose?
@@ -158,83 +184,72 @@ blocks = [
 # the train images, as many as CLIP has dimensions, or the whole pool where it is smaller.
 
 # %%
-spread = scatter(sample.vectors, sample.vectors.mean(0)).to(large.vectors)
+covariance = sample.X.T.cov()
 
 
 def basis(pool: Pool) -> Tensor:
-    variance = ((pool.vectors @ spread) * pool.vectors).sum(1)
-    return pool.vectors[variance.topk(min(len(spread), len(variance))).indices]
+    """The words that vary most, scaled so that their scores vary as much as the embeddings do."""
+    words = pool.vectors.cpu()
+    variance, best = (
+        (words @ covariance * words).sum(1).topk(min(len(covariance), len(words)))
+    )
+    return words[best] * (covariance.trace() / variance.sum()).sqrt()
 
 
-joint = lesson.pool(
-    large.words + lesson.pool(settings["descriptor_pool"], train.names).words
-)
+llm = attrlens.embed_pool(settings["descriptor_pool"], encoder, train.names)
 bases = {
-    "random strings": basis(lesson.pool(random_strings(len(large.words), seed))),
-    "small pool": basis(small),
-    "joint pool": basis(joint),
-    "CLIP embedding": torch.eye(len(spread)).to(spread),
+    ("CLIP embedding", seed): torch.eye(len(covariance)),
+    ("joint pool", seed): basis(attrlens.embed_pool(large.words + llm.words, encoder)),
+    ("small pool", seed): basis(small),
 }
+for draw in run.seeds:
+    strings = attrlens.random_strings(len(large), draw)
+    bases["random strings", draw] = basis(attrlens.embed_pool(strings, encoder))
+print({name: len(matrix) for (name, _), matrix in bases.items()})
 
 # %% [markdown]
-# Each basis gets the same logistic regression, on features scaled to the same total variance. Its
-# penalty is chosen on held-out train images.
+# Each basis gets the same logistic regression. Its penalty is chosen on held-out train images.
 
 
 # %%
-def probe_on(matrix: Tensor, x: Tensor, y: Tensor, penalty: float) -> Scorer:
-    matrix = matrix * (spread.trace() / (matrix @ spread @ matrix.T).trace()).sqrt()
-    head = lesson.fit(linear_probe, Scorer(matrix)(x), y, penalty, steps=300)
-    return Scorer(head.matrix @ matrix, head.bias)
+def regression(examples: Examples, penalty: float) -> attrlens.LinearProbe:
+    return book.fit(attrlens.LinearProbe(penalty, steps=300), examples)
 
 
-trials, x, y = Trials(), train.vectors, train.targets
-for name, matrix in bases.items():
-    held_out = list(folds(y, seed))[:2]
-    best = tune(
-        lambda x, y, m=matrix: partial(probe_on, m, x, y),
-        [0.1, 0.01, 0.001],
-        x,
-        y,
-        held_out,
+tables = []
+for (name, draw), matrix in bases.items():
+    examples, *test_sets = (replace(one, X=one.X @ matrix.T) for one in (train, *tests))
+    best = book.tune(
+        regression, {"penalty": [0.1, 0.01, 0.001]}, examples, used=2, seed=seed
     )
-    trials.add(tests, probe_on(matrix, x, y, best), basis=name)
-lesson.table(
-    "bases",
-    trials.table(),
-    "Top-1 accuracy of a linear probe, in percent.",
-    across="data",
-)
+    tables.append(
+        evaluate(regression(examples, **best), test_sets).assign(basis=name, draw=draw)
+    )
+
+outcomes = pd.concat(tables)
+results = book.keep(run, "bases", accuracy(outcomes, by="basis"))
+book.table(results, "Top-1 accuracy of a linear probe, in percent.", across="data")
 
 # %%
-lesson.published("table7", "Table 7: probes trained on the whole of ImageNet.")
+book.published("table7", "Table 7: probes trained on the whole of ImageNet.")
 
 # %% [markdown]
 # ## Claims
-#
-# We count two hundredths of a nat as "close to independent". For two Gaussian features that is a
-# correlation of about 0.2.
 
 # %% tags=["claims"]
-claims, clip = lesson.claims, excess["CLIP dimensions"]
-claims.test("clip-independent", train.name, clip, above=-np.inf, below=2)
-claims.test("more-correlated", train.name, excess["attribute scores"] - clip)
-if k > 1:
-    claims.test("blocks", train.name, Outcome.of_repeats(blocks))
-claims.untested(["blocks"], "one word a class makes no pair")
-for test in tests:
-    result = {name: trials(data=test.name, basis=name) for name in bases}
-    claims.test(
-        "basis-keeps",
-        test.name,
-        result["joint pool"] - result["CLIP embedding"],
-        above=-5,
-    )
-    claims.test(
-        "semantic-basis", test.name, result["joint pool"] - result["random strings"]
-    )
-    claims.test("joint-basis", test.name, result["joint pool"] - result["small pool"])
-lesson.verdicts()
+clip, attributes = (
+    information[information["features"] == name] for name in list(features)[:2]
+)
+more = attributes.assign(more=attributes["excess"] - clip["excess"].to_numpy())
+claims = {
+    "clip-independent": average(clip, "excess"),
+    "more-correlated": average(more, "more"),
+    "blocks": blocks if k > 1 else "one word a class makes no pair",
+    "basis-keeps": gap(outcomes, "joint pool", "CLIP embedding", by="basis"),
+    "semantic-basis": gap(outcomes, "joint pool", "random strings", by="basis"),
+    "joint-basis": gap(outcomes, "joint pool", "small pool", by="basis"),
+}
+book.verdicts(run, claims)
 
 # %% [markdown]
 # ## What to take away
@@ -244,12 +259,7 @@ lesson.verdicts()
 #
 # In the recorded classroom run:
 #
-# - Once the estimator's bias is taken off, attribute scores share about five times as much
-#   information as CLIP's dimensions do, and a class's own words share the most.
-# - On photographs, a basis of random strings is as good as a basis of words, as far as 900 images
-#   can tell. Both are a few points behind the raw embedding.
-# - Meaning shows under shift: on sketches the joint pool is over twelve points ahead of random
-#   strings.
+# TAKEAWAY
 #
 # **Limits.** Four bins see only coarse dependence. A thousand texts span nearly all of CLIP's
 # space, so the bases differ less in what a probe *can* learn than in what its penalty and optimiser
@@ -262,20 +272,25 @@ lesson.verdicts()
 
 # %% tags=["solution"]
 raw = features["attribute scores"]
-for label, values in (
-    ("as they are", raw),
-    ("centred per image", raw - raw.mean(1, keepdim=True)),
-):
-    print(
-        f"{label}: {100 * off_diagonal(mutual_information(values)):.1f} hundredths of a nat"
-    )
+centred = raw - raw.mean(1, keepdim=True)
+print(
+    f"as they are: {over_pairs(raw):.1f}; centred per image: {over_pairs(centred):.1f}"
+)
+
+# %% [markdown] tags=["answer"]
+# All text embeddings share one large component, so every score holds the image's product with it.
+# Centring takes that out. What is left is the dependence between the words' own meanings.
 
 # %% [markdown]
 # **2.** For $B$ bins and $N$ images, theory puts the bias near $(B - 1)^2 / 2N$. Test it.
 
 # %% tags=["solution"]
 for bins in (2, 4, 8):
-    measured = off_diagonal(mutual_information(shuffled(raw[:, :100], seed), bins))
+    measured = over_pairs(shuffled(raw[:, :100]), bins) / 100
     print(
         f"{bins} bins: measured {measured:.4f}, theory {(bins - 1) ** 2 / (2 * len(raw)):.4f}"
     )
+
+# %% [markdown] tags=["answer"]
+# For independent features, $2N$ times the estimate is a chi-squared statistic with $(B - 1)^2$
+# degrees of freedom, and that is its mean. Finer bins see more, but need many more images.

@@ -24,32 +24,41 @@ seed = 0
 # %% tags=["setup"]
 import numpy as np
 import pandas as pd
+import scipy.stats
+import torch
 
-from attrlens import markup
-from attrlens.lesson import Lesson, plots
-from attrlens.methods.intervals import Estimate, Outcome
-from attrlens.methods.selection import top_k
-from attrlens.methods.shift import attribute_shift
-from attrlens.prompts import named, prompt_scorer, templated
-from attrlens.trials import Trials
+import attrlens
+from attrlens import Examples, Pool, accuracy, book, evaluate, gap
 
 # %%
-lesson = Lesson("06-shift", profile, backbone, seed, k=k)
-encoder, settings = lesson.encoder, lesson.settings
-tasks = lesson.tasks()
-pool = lesson.pool(settings["shift_pool"])
-lesson
+run = book.start("06-shift", profile, backbone, seed, k=k)
+encoder, settings, tasks = run.encoder, run.settings, book.tasks(run)
+pool = attrlens.embed_pool(settings["shift_pool"], encoder)
+book.describe(run, tasks)
 
 # %% [markdown]
 # ## Subtract two profiles
 #
 # A set's *profile* is the mean score of every attribute over its images. The shift is the
-# difference of two profiles. Scores are linear in the image, so two mean embeddings are enough:
+# difference of two profiles. But a change of domain moves *every* cosine together: sketches score
+# higher than photographs on nearly any text, "red" included. So we read each word against the
+# pool's average word $\bar t$, and report the shared part once:
 #
-# $$\Delta_j = \tau\, (\bar v_{\text{after}} - \bar v_{\text{before}})^\top t_j$$
+# $$\Delta_j = \tau\, (\bar v_{\text{after}} - \bar v_{\text{before}})^\top (t_j - \bar t)$$
+#
+# The interval is Welch's, for two samples of images.
 
-# %%
-lesson.source(attribute_shift)
+# %% tags=["plain"]
+torch.manual_seed(0)
+old, new, t = (torch.nn.functional.normalize(torch.randn(n, 1024)) for n in (9, 12, 3))
+
+before, after = (100 * X @ (t - t.mean(0)).T for X in (old, new))  # images x words
+change = after.mean(0) - before.mean(0)
+low, high = scipy.stats.ttest_ind(after, before, equal_var=False).confidence_interval()
+
+table = attrlens.shift(old, new, Pool(["a", "b", "c"], t)).sort_values("attribute")
+assert np.allclose(table[["change", "low", "high"]].T, [change, low, high], atol=1e-3)
+table.round(2)
 
 # %% [markdown]
 # A change in *what* the images show would also move the words. To see style alone, we compare each
@@ -58,31 +67,34 @@ lesson.source(attribute_shift)
 
 # %%
 pairs = {
-    test.name: (train.only(test.images.labels), test)
+    test.name: (train.only(test.table["label"]), test)
     for train, tests in tasks
     for test in tests
 }
-shifts = {
-    name: attribute_shift(before.vectors, after.vectors, pool.vectors, pool.words)
-    for name, (before, after) in pairs.items()
-}
+shifts = {name: attrlens.shift(*pair, pool) for name, pair in pairs.items()}
 ends = pd.concat(
-    pd.concat([s.head(6), s.tail(6)]).assign(data=name) for name, s in shifts.items()
+    table.drop(table.index[6:-6]).assign(data=name) for name, table in shifts.items()
 )
 ends["direction"] = np.where(ends["change"] > 0, "rises", "falls")
+results = book.keep(run, "words", ends)
+book.bars(
+    results,
+    "attribute",
+    "direction",
+    x="change",
+    label="change beyond the pool's",
+    share=False,
+    caption="The six attributes at each end of the ranking, with 95% intervals.",
+)
 
 # %%
-plots.captioned(
-    plots.bars(
-        lesson.keep("words", ends),
-        "attribute",
-        "direction",
-        "change",
-        "change in mean score",
-        share=False,
-    ),
-    "The six attributes at each end of the ranking, with 95% intervals.",
-    alt="Bars of the change in score for the top rising and falling attributes of each shifted set.",
+shared = pd.DataFrame(
+    {"data": name, "shared": table.attrs["shared"], "domain gap": table["change"].std()}
+    for name, table in shifts.items()
+)
+book.table(
+    book.keep(run, "shared", shared),
+    "The change that all the words share, and the gap between the domains as one number: the standard deviation of the words' own changes.",
 )
 
 # %% [markdown]
@@ -96,17 +108,12 @@ before, after = pairs[settings["drawings"]]
 cards, shown = [], []
 for row in ends.query("data == @after.name").itertuples():
     source = after if row.change > 0 else before
-    scores = source.vectors @ pool.vectors[pool.words.index(row.attribute)].cpu()
-    shown.append(source.images.take(scores.topk(2).indices.numpy()))
-    pictures = [markup.thumbnail(path) for path in shown[-1].paths]
+    scores = source.X @ pool.vectors[pool.words.index(row.attribute)].cpu()
+    shown.append(source.take(scores.topk(2).indices))
     cards.append(
-        markup.card(row.attribute, pictures, [("change", f"{row.change:+.1f}")])
+        (row.attribute, shown[-1].table["path"], {"change": f"{row.change:+.1f}"})
     )
-markup.figure(
-    markup.cards(cards, width=13),
-    f"Each word's best examples, for {after.name}.",
-    shown,
-)
+book.cards(cards, f"Each word's best examples, for {after.name}.", shown, width=13)
 
 # %% [markdown]
 # ## A shift that is not there
@@ -116,22 +123,23 @@ markup.figure(
 # of words. To test it, we split one set into random halves, many times.
 
 # %%
-few = lesson.pool(settings["small_pool"])
-vectors, rng, rows = tasks[0].train.vectors, np.random.default_rng(seed), []
+few = attrlens.embed_pool(settings["small_pool"], encoder)
+one_set, rng, rows = tasks[0][0], np.random.default_rng(seed), []
 for _ in range(40):
-    one, other = np.array_split(rng.permutation(len(vectors))[:2000], 2)
-    table = attribute_shift(vectors[one], vectors[other], few.vectors, few.words)
-    rows.append([(table["low"] * table["high"] > 0).any(), table["significant"].any()])
+    halves = np.array_split(rng.permutation(len(one_set))[:2000], 2)
+    table = attrlens.shift(*map(one_set.take, halves), few)
+    alarms = {
+        "an interval misses zero": (table["low"] * table["high"] > 0).any(),
+        "a word is significant": table["significant"].any(),
+    }
+    rows += [{"rule": rule, "correct": alarm} for rule, alarm in alarms.items()]
 
-alarms = Trials()
-for rule, marks in zip(
-    ["an interval misses zero", "a word is significant"],
-    np.transpose(rows),
-    strict=True,
-):
-    alarms.add_hits(marks, rule=rule)
-rates = alarms.table().rename(columns={"accuracy": "false alarms (%)"})
-lesson.table("halves", rates, "How often two halves of one set seem to differ.")
+rates = accuracy(pd.DataFrame(rows).assign(data=one_set.name), by="rule")
+rates = rates.rename(columns={"accuracy": "value"})
+book.table(
+    book.keep(run, "halves", rates),
+    "How often two halves of one set seem to differ, in percent.",
+)
 
 # %% [markdown]
 # ## Rising words as templates
@@ -145,48 +153,48 @@ lesson.table("halves", rates, "How often two halves of one set seem to differ.")
 def prompts(
     names: list[str], templates: list[str], attributes: list[list[str]] | None
 ) -> list[list[str]]:
-    subjects = templated(names, *templates)
+    """Every template with every attribute, for each class."""
     if attributes is None:
-        return subjects
+        return attrlens.templated(names, *templates)
+    each = [
+        attrlens.with_names(
+            [template.format(name).rstrip(".") for name in names], attributes
+        )
+        for template in templates
+    ]
     return [
-        [
-            named(subject.removesuffix("."), attribute)
-            for subject in own
-            for attribute in words
-        ]
-        for own, words in zip(subjects, attributes, strict=True)
+        [text for own in lists for text in own] for lists in zip(*each, strict=True)
     ]
 
 
-# %%
-trials = Trials()
+tables = []
 for train, tests in tasks:
-    words = lesson.pool(settings["pool"], train.names)
-    weights = lesson.probe(train, words).weights
-    budgets = {0: None} | {
-        n: top_k(weights, n).words(words.words) for n in settings["named_k"]
-    }
+    words = attrlens.embed_pool(settings["pool"], encoder, train.names)
+    probe = attrlens.ProbeSelector(words, steps=settings["probe_steps"], seed=seed)
+    probe = book.fit(probe, train)
+    budgets = {0: None} | {n: probe.keep(n).words_ for n in settings["named_k"]}
     for test in tests:
-        domain = [
-            f"a {word} photo of a {{}}." for word in shifts[test.name]["attribute"][:k]
-        ]
+        risers = shifts[test.name]["attribute"][:k]
         styles = {
             "no template": ["{}"],
             "a photo of": ["a photo of a {}."],
-            "domain": domain,
+            "domain": [f"a {word} photo of a {{}}." for word in risers],
         }
         for count, attributes in budgets.items():
             for style, templates in styles.items():
-                scorer = prompt_scorer(
+                scorer = attrlens.prompt_scorer(
                     encoder, prompts(train.names, templates, attributes)
                 )
-                trials.add(test, scorer, attributes=count, template=style)
-lesson.table(
-    "templates", trials.table(), "Top-1 accuracy in percent.", across="template"
-)
+                tables.append(
+                    evaluate(scorer, test).assign(attributes=count, template=style)
+                )
+
+outcomes = pd.concat(tables)
+results = book.keep(run, "templates", accuracy(outcomes, by=["attributes", "template"]))
+book.table(results, "Top-1 accuracy in percent.", across="template")
 
 # %%
-lesson.published(
+book.published(
     "table5", "Table 5: the same grid on the four shifted versions of ImageNet."
 )
 
@@ -195,36 +203,35 @@ lesson.published(
 
 
 # %% tags=["claims"]
-def change(name: str, words: list[str], sign: int = 1) -> Estimate:
-    before, after = pairs[name]
-    mean = sign * encoder.texts(words).mean(0, keepdim=True)
-    row = attribute_shift(before.vectors, after.vectors, mean, ["mean"]).iloc[0]
-    return Estimate(*row[["change", "low", "high"]])
+def change_in(name: str, words: list[str]) -> pd.DataFrame:
+    """The mean change of these words beyond the pool's, taken class by class."""
+    direction = 100 * (encoder.texts(words).mean(0) - pool.vectors.mean(0)).cpu()
+
+    def by_class(examples: Examples) -> pd.Series:
+        return pd.Series(examples.X @ direction).groupby(examples.table["label"]).mean()
+
+    before, after = map(by_class, pairs[name])
+    return attrlens.average(
+        pd.DataFrame({"data": name, "change": after - before}), "change"
+    )
 
 
-claims, drawings = lesson.claims, settings["drawings"]
 colours = ["red", "orange", "yellow", "green", "blue", "purple", "pink", "brown"]
-claims.test("colourless", drawings, change(drawings, ["colorless"]))
-claims.test("colours-fall", drawings, change(drawings, colours, sign=-1))
-for name in settings["renditions"]:
-    claims.test("renditions", name, change(name, ["cartoon", "painting"]))
-claims.untested(["renditions"], "this profile has no renditions of photographs")
-
-for name in pairs:
-    for claim, count in (("templates", 0), ("complementary", max(settings["named_k"]))):
-        domain, bare = (
-            trials(data=name, attributes=count, template=t)
-            for t in ("domain", "no template")
-        )
-        claims.test(claim, name, domain - bare)
-claims.test(
-    "halves",
-    tasks[0].train.name,
-    Outcome.of_hits(np.transpose(rows)[1]),
-    above=-np.inf,
-    below=15,
-)
-lesson.verdicts()
+domain = gap(outcomes, "domain", "no template", by="template", within="attributes")
+renditions = [
+    change_in(name, ["cartoon", "painting"]) for name in settings["renditions"]
+]
+claims = {
+    "colourless": change_in(settings["drawings"], ["colorless"]),
+    "colours-fall": change_in(settings["drawings"], colours),
+    "renditions": pd.concat(renditions)
+    if renditions
+    else "this profile has no renditions of photographs",
+    "templates": domain.query("attributes == 0"),
+    "complementary": domain[domain["attributes"] == max(settings["named_k"])],
+    "halves": rates.query("rule == 'a word is significant'"),
+}
+book.verdicts(run, claims)
 
 # %% [markdown]
 # ## What to take away
@@ -234,37 +241,44 @@ lesson.verdicts()
 #
 # In the recorded classroom run:
 #
-# - The top risers are the right ones: "colorless" for sketches, "painted" for paintings,
-#   "cartoon" for cartoons. Some are absurd too, such as "snowboarding".
-# - Colour words do not fall on sketches. Nearly every word rises there, and they only rise less.
-#   Read the order of the words, not the sign.
-# - Plain 95% intervals found a "shift" in every halving of one set. The corrected test found
-#   none.
-# - Domain templates gain seven points on sketches. "A photo of a" alone gains about half of that.
+# TAKEAWAY
 #
 # **Limits.** PACS stands in for ImageNet-R in the classroom. With seven easy classes it can show
 # which words rise, but it leaves templates little room to help. The templates come from the test
-# images, without their labels, as in the paper. Intervals treat images as independent, which
-# several sketches of one photo are not quite.
+# images, without their labels, as in the paper. A change is relative to the pool: in a pool
+# of colour words alone, their common fall would be the shared part.
 #
 # ## Exercises
 #
-# **1.** Some sets score higher on *every* text. How much of the shift to drawings is this common
-# rise or fall, and how do the colour words stand against it?
+# **1.** Put the shared part back, as a plain difference of profiles would have it. What share of
+# the words then rises on the drawings?
 
 # %% tags=["solution"]
-common = shifts[drawings]["change"].mean()
-print(f"all words: {common:+.2f}; colour words: {change(drawings, colours).value:+.2f}")
+table = shifts[settings["drawings"]]
+plain = table["change"] + table.attrs["shared"]
+print(
+    f"plain: {(plain > 0).mean():.0%}; beyond the pool: {(table['change'] > 0).mean():.0%}"
+)
+
+# %% [markdown] tags=["answer"]
+# The shared part moves every word by the same amount, so it leaves their order alone. But it can be
+# larger than most words' own changes, and then the signs say nothing about the words.
 
 # %% [markdown]
 # **2.** How few images reveal the shift? Count the significant words with 5, 20 and 80 a side.
 
 # %% tags=["solution"]
 for size in (5, 20, 80):
-    old, new = (
-        side.vectors[rng.permutation(len(side))[:size]] for side in pairs[drawings]
+    sides = (
+        side.take(rng.permutation(len(side))[:size])
+        for side in pairs[settings["drawings"]]
     )
-    table = attribute_shift(old, new, pool.vectors, pool.words)
+    table = attrlens.shift(*sides, pool)
     print(
         f"{size:2} images: {table['significant'].sum():4} words; top riser {table['attribute'][0]!r}"
     )
+
+# %% [markdown] tags=["answer"]
+# A change of style is large beside the differences between images, so a handful can show its
+# direction. With more images, ever smaller changes become significant. The count then measures your
+# sample, not the shift, so read the sizes.

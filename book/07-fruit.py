@@ -22,42 +22,40 @@ k = 5
 seed = 0
 
 # %% tags=["setup"]
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from PIL import Image, ImageOps
 
-from attrlens import Classifier, markup
-from attrlens.data.derived import HUES, painted, usual_colours
-from attrlens.lesson import Lesson, plots
-from attrlens.methods.intervals import Outcome
-from attrlens.methods.scoring import Scorer
-from attrlens.methods.selection import top_k
-from attrlens.prompts import prompt_scorer, templated, with_names
-from attrlens.trials import Trials
+import attrlens
+from attrlens import Classifier, accuracy, book, evaluate, gap
 
 # %%
-lesson = Lesson("07-fruit", profile, backbone, seed, k=k)
-encoder, settings = lesson.encoder, lesson.settings
-[(train, [test])] = lesson.tasks()
-colours = usual_colours()
+run = book.start("07-fruit", profile, backbone, seed, k=k)
+encoder, settings = run.encoder, run.settings
+colours = book.usual_colours()  # by name: its colour, and the nearest of our six hues
+[(train, [test])] = book.tasks(run)
 known = [label for label, name in train.classes.items() if name in colours.index]
 train, test = train.only(known), test.only(known)
-pool = lesson.pool(settings["pool"], train.names)
-lesson
+book.describe(run, [(train, [test])])
 
 # %% [markdown]
 # We compare zero-shot CLIP with the paper's classifier: the class name, followed by words that a
 # probe selected on fruit of the usual colour.
 
 # %%
-selected = top_k(lesson.probe(train, pool).weights, k).words(pool.words)
+pool = attrlens.embed_pool(settings["pool"], encoder, train.names)
+probe = attrlens.ProbeSelector(pool, k, steps=settings["probe_steps"], seed=seed)
+selected = book.fit(probe, train).words_
+prompts = attrlens.with_names(train.names, selected)
 scorers = {
-    "zero-shot": prompt_scorer(encoder, templated(train.names, "{}")),
-    "name + words": prompt_scorer(encoder, with_names(train.names, selected)),
+    "zero-shot": attrlens.prompt_scorer(encoder, attrlens.templated(train.names, "{}")),
+    "name + words": attrlens.prompt_scorer(encoder, prompts),
 }
+book.gallery(
+    train, {"words": selected}, "Train images, and their selected words.", count=4
+)
 
 # %% [markdown]
 # ## Real colour variants
@@ -67,35 +65,25 @@ scorers = {
 # model-labelled. Only a few classes have both kinds, so we compare those, class by class.
 
 # %%
-real, pairs = Trials(), []
+tables = []
 for sources in settings["variants"]:
-    sides = [lesson.known(source, train) for source in sources]
-    shared = np.intersect1d(*(side.targets for side in sides))
-    pairs.append([side.take(np.isin(side.targets, shared)) for side in sides])
-    for colour, side in zip(("usual", "unusual"), pairs[-1], strict=True):
-        for number in shared:
-            for method, scorer in scorers.items():
-                hits = side.take(side.targets == number).hits(scorer)
-                real.add_hits(
-                    hits,
-                    data=sources[1],
-                    fruit=train.names[number],
-                    method=method,
-                    colour=colour,
+    sides = [attrlens.load_examples(source, encoder) for source in sources]
+    in_both = set(sides[0].classes) & set(sides[1].classes) & set(train.classes)
+    for colour, side in zip(("usual", "unusual"), sides, strict=True):
+        side = attrlens.load_examples(side.only(in_both), encoder, train=train)
+        for method, scorer in scorers.items():
+            tables.append(
+                evaluate(scorer, side).assign(
+                    data=sources[1], method=method, colour=colour
                 )
-lesson.gallery(
-    pairs[0][1],
-    {"words": selected},
-    "Variants, and the words from their class's usual colour.",
-)
+            )
+
+real = pd.concat(tables)
+book.gallery(side, {}, "Varieties of an unusual colour.")
 
 # %%
-lesson.table(
-    "variants",
-    real.table(),
-    "Top-1 accuracy in percent, on few images.",
-    across="colour",
-)
+results = book.keep(run, "variants", accuracy(real, by=["label", "method", "colour"]))
+book.table(results, "Top-1 accuracy in percent, on few images.", across="colour")
 
 # %% [markdown]
 # ## Change the colour and nothing else
@@ -104,28 +92,39 @@ lesson.table(
 # experiment we repaint the test images. Every pixel keeps its saturation and its brightness, and
 # takes one hue.
 
-# %%
-repainted = {}
-for colour in HUES:
-    images = painted(test.images, colour)
-    repainted[colour] = replace(
-        test, images=images, vectors=encoder.images(images.paths)
-    )
 
-labels, lemon = list(train.classes), list(train.classes).index("lemon")
-row = int((test.targets == lemon).nonzero()[0])
-cards = []
-for colour, version in {"original": test, **repainted}.items():
-    guess = train.names[scorers["zero-shot"](version.vectors[[row]]).argmax()]
-    cards.append(
-        markup.card(
-            colour, [markup.thumbnail(version.images.paths[row])], [("", guess)]
-        )
+# %%
+HUES = {"red": 0, "orange": 28, "yellow": 52, "green": 110, "blue": 220, "purple": 280}
+
+
+def paint(picture: Image.Image, degrees: int) -> Image.Image:
+    _, saturation, value = picture.convert("HSV").split()
+    hue = Image.new("L", picture.size, round(degrees * 255 / 360))
+    return Image.merge("HSV", (hue, saturation, value)).convert("RGB")
+
+
+squares = [ImageOps.fit(book.picture(path), (224, 224)) for path in test.table["path"]]
+repainted = {
+    colour: replace(
+        test, X=encoder.images([paint(square, degrees) for square in squares])
     )
-markup.figure(
-    markup.cards(cards, 5.5),
-    "One lemon, and zero-shot CLIP's guesses.",
-    [test.images.take([row])],
+    for colour, degrees in HUES.items()
+}
+painted = pd.concat(
+    evaluate(scorer, version).assign(method=method, hue=colour)
+    for method, scorer in scorers.items()
+    for colour, version in repainted.items()
+)
+
+# %%
+row = test.table["label"].tolist().index("lemon")
+guesses = painted.query("method == 'zero-shot'")
+cards = [
+    (guess.hue, [paint(squares[row], HUES[guess.hue])], {"": guess.predicted})
+    for guess in guesses[guesses["image"] == test.table["path"][row]].itertuples()
+]
+book.cards(
+    cards, "One lemon, and zero-shot CLIP's guesses.", [test.take([row])], width=5.5
 )
 
 # %% [markdown]
@@ -134,29 +133,29 @@ markup.figure(
 # orange.
 
 # %%
-usual = colours.loc[train.names, "hue"].to_numpy(str)
-is_own = np.array([usual[test.targets] == colour for colour in HUES])  # paints x images
-
-trials = Trials()
-for method, scorer in scorers.items():
-    hits = np.array([version.hits(scorer) for version in repainted.values()])
-    trials.add(test, scorer, method=method, paint="original")
-    for paint, mask in {"its usual hue": is_own, "another hue": ~is_own}.items():
-        trials.add_hits(
-            np.average(hits, axis=0, weights=mask),
-            data=test.name,
-            method=method,
-            paint=paint,
-        )
-
-plots.captioned(
-    plots.bars(lesson.keep("repainted", trials.table()), y="paint", hue="method"),
-    "Accuracy on the same images as they are, painted their class's usual hue, and painted others.",
-    alt="Bars of accuracy for two classifiers under three kinds of paint.",
+usual = {label: colours.at[name, "hue"] for label, name in train.classes.items()}
+is_own = painted["hue"] == painted["label"].map(usual)
+painted["paint"] = np.where(is_own, "its usual hue", "another hue")
+keys = ["data", "image", "group", "method", "paint"]
+outcomes = pd.concat(
+    [
+        *(
+            evaluate(s, test).assign(method=m, paint="original")
+            for m, s in scorers.items()
+        ),
+        painted.groupby(keys, as_index=False)["correct"].mean(),
+    ]
+)
+results = book.keep(run, "repainted", accuracy(outcomes, by=["method", "paint"]))
+book.bars(
+    results,
+    "paint",
+    "method",
+    caption="Accuracy on the same images as they are, painted their class's usual hue, and painted others.",
 )
 
 # %%
-lesson.published("table6", "Table 6: 37 classes, and variants crawled from the web.")
+book.published("table6", "Table 6: 37 classes, and variants crawled from the web.")
 
 # %% [markdown]
 # ## Where do the predictions go?
@@ -165,17 +164,16 @@ lesson.published("table6", "Table 6: 37 classes, and variants crawled from the w
 # yellow. For each paint we list the classes that gain the most wrong guesses.
 
 # %%
-guesses = np.array(
-    [scorers["zero-shot"](v.vectors).argmax(1).cpu() for v in repainted.values()]
-)
+wrong = guesses[guesses["predicted"] != guesses["label"]]
 rows = []
-for colour, guess in zip(HUES, guesses, strict=True):
-    wrong = pd.Series(guess[guess != test.targets.numpy()]).value_counts().head(3)
-    taken = [f"{train.names[n]} ({usual[n]}) {count}" for n, count in wrong.items()]
+for colour in HUES:
+    counts = wrong.loc[wrong["hue"] == colour, "predicted"].value_counts().head(3)
+    taken = [
+        f"{train.classes[label]} ({usual[label]}) {n}" for label, n in counts.items()
+    ]
     rows.append({"paint": colour, "taken for (usual hue), images": ", ".join(taken)})
-lesson.table(
-    "drift",
-    pd.DataFrame(rows),
+book.table(
+    book.keep(run, "drift", pd.DataFrame(rows)),
     "Zero-shot CLIP's most frequent mistakes under each paint.",
 )
 
@@ -184,12 +182,16 @@ lesson.table(
 # how often under the other paints? We average over the hues that are not its own.
 
 # %%
-pull = []
-for paint, colour in enumerate(HUES):
-    taken = usual[guesses] == colour
-    pull.append(taken[paint] - np.delete(taken, paint, axis=0).mean(0))
-present = np.isin(list(HUES), usual)[:, None]
-drift = Outcome.of_hits(np.average(pull, axis=0, weights=~is_own & present))
+tables = []
+for h in sorted(set(usual.values())):
+    others = guesses[guesses["label"].map(usual) != h]
+    taken = others["predicted"].map(usual) == h
+    tables.append(others.assign(correct=taken, painted_so=others["hue"] == h))
+
+keys = ["data", "image", "group", "painted_so"]
+pull = pd.concat(tables).groupby(keys, as_index=False)["correct"].mean()
+drift = gap(pull, True, False, by="painted_so").assign(data="repainted")
+book.table(drift, "The pull of the paint, in points.")
 
 # %% [markdown]
 # ## Edit the classifier
@@ -199,94 +201,102 @@ drift = Outcome.of_hits(np.average(pull, axis=0, weights=~is_own & present))
 # goes to its name with the selected words, as before.
 
 # %%
-classes, colour_of = {}, colours["colour"]
-for number, prompts in enumerate(with_names(train.names, selected)):
-    name = train.names[number]
-    weights = {f"{colour_of[name]} {name}": 0.5} | dict.fromkeys(prompts, 0.5 / k)
-    classes[labels[number]] = {"bias": 0.0, "attributes": weights}
-model = Classifier(encoder.backbone, classes)
+colour_word = {
+    label: f"{colours.at[name, 'colour']} {name}"
+    for label, name in train.classes.items()
+}
+classes = {
+    label: {
+        "bias": 0.0,
+        "attributes": {colour_word[label]: 0.5} | dict.fromkeys(own, 0.5 / k),
+    }
+    for label, own in zip(train.classes, prompts, strict=True)
+}
+model = Classifier(encoder.backbone, classes).centred_on(train.X.mean(0))
 
 purple = model.swap("lemon", "yellow lemon", "purple lemon")
-markup.table(
-    purple.table().query("label == 'lemon'")[["attribute", "weight"]], "After a swap"
+book.table(
+    purple.table().query("label == 'lemon'")[["attribute", "weight"]], "After a swap."
 )
 
 # %% [markdown]
 # Now we edit one class at a time, in four ways. The last is a sham: a swap to a colour that is
-# wrong. Deleting or halving a prompt also lowers the class's total, so we scale its weights back to
-# a sum of 1.
-
-
-# %%
-def edits(label: str, name: str) -> Iterator[tuple[str, Classifier]]:
-    old = f"{colour_of[name]} {name}"
-    yield "no edit", model
-    yield "delete the colour", model.delete(label, old)
-    yield "halve the colour", model.reweight(label, old, 0.25)
-    yield "swap for purple", model.swap(label, old, f"purple {name}")
-    yield "swap for gray (sham)", model.swap(label, old, f"gray {name}")
-
-
-def rescaled(edited: Classifier, label: str) -> Scorer:
-    weights = edited.classes[label]["attributes"]
-    for word, weight in weights.items():
-        edited = edited.reweight(label, word, weight / sum(weights.values()))
-    return edited.scorer(encoder)
-
-
-# %% [markdown]
+# wrong. Every edit also moves the class's bias, so that its score on the average train image stays
+# as it was.
+#
 # An edit should win back the class's purple images. But it may do so by claiming *everything*
 # purple, and it may lose the class's ordinary images. We count all three.
 
 # %%
-marks = defaultdict(list)
-for number in np.flatnonzero(usual != "purple"):
-    mine, label = test.targets == number, labels[number]
-    for edit, edited in edits(label, train.names[number]):
-        scorer = rescaled(edited, label)
-        claimed = (scorer(repainted["purple"].vectors).argmax(1) == number).cpu()
-        marks[edit, "own, purple"].extend(claimed[mine].tolist())
-        marks[edit, "own, original"].extend(test.take(mine).hits(scorer))
-        marks[edit, "others', purple"].append(float(claimed[~mine].float().mean()))
+tables = []
+for label in (label for label in train.classes if usual[label] != "purple"):
+    old, name = colour_word[label], train.classes[label]
+    edits = {
+        "no edit": model,
+        "delete the colour": model.delete(label, old),
+        "halve the colour": model.reweight(label, old, 0.25),
+        "swap for purple": model.swap(label, old, f"purple {name}"),
+        "swap for gray (sham)": model.swap(label, old, f"gray {name}"),
+    }
+    for edit, edited in edits.items():
+        for look, images in {"purple": repainted["purple"], "original": test}.items():
+            found = evaluate(edited.scorer(encoder), images)
+            whose = np.where(found["label"] == label, "own, ", "others', ")
+            tables.append(
+                found.assign(
+                    correct=found["predicted"] == label,
+                    edit=edit,
+                    images=np.char.add(whose, look),
+                )
+            )
 
-effects = Trials()
-for (edit, images), values in marks.items():
-    effects.add_hits(values, edit=edit, images=images)
-caption = "The percentage of images given to the edited class. The last column should stay low."
-lesson.table("edits", effects.table(), caption, across="images")
+keys = ["data", "image", "group", "edit", "images"]
+effects = pd.concat(tables).query('images != "others\', original"')
+effects = effects.groupby(keys, as_index=False, sort=False)["correct"].mean()
+results = book.keep(run, "edits", accuracy(effects, by=["edit", "images"]))
+book.table(
+    results,
+    "The percentage of images given to the edited class. For others' images it should stay low.",
+    across="images",
+)
 
 # %% [markdown]
 # ## Claims
+#
+# The real variants are other images than the usual ones, in another mix of classes. So we take the
+# drop in each class, and then its mean over the classes.
 
 # %% tags=["claims"]
-claims = lesson.claims
-for sides in pairs:
-    before, after = (Outcome.of_hits(side.hits(scorers["zero-shot"])) for side in sides)
-    claims.test(
-        "colour-hurts", sides[1].name, before.estimate().minus(after.estimate())
-    )
-    claims.test(
-        "words-help-fruit",
-        sides[1].name,
-        Outcome.of_hits(sides[1].hits(scorers["name + words"])) - after,
-    )
-plain, worded = (
-    {p: trials(method=m, paint=p) for p in trials.table()["paint"]} for m in scorers
+plain, worded = (outcomes[outcomes["method"] == method] for method in scorers)
+by_class = real.query("method == 'zero-shot'").pivot_table(
+    "correct", ["data", "label"], "colour"
 )
-claims.test("colour-hurts", "repainted", plain["its usual hue"] - plain["another hue"])
-for paint, data in (("original", test.name), ("another hue", "repainted")):
-    claims.test("words-help-fruit", data, worded[paint] - plain[paint])
-claims.test("not-repaired", "repainted", worded["original"] - worded["another hue"])
-claims.test("drift", "repainted", drift)
-
-swapped = effects(edit="swap for purple", images="own, purple")
-unedited = {
-    images: effects(edit="no edit", images=f"own, {images}")
-    for images in ("purple", "original")
+drops = by_class.eval("drop = 100 * (usual - unusual)").reset_index()
+help_by_paint = gap(outcomes, "name + words", "zero-shot", by="method", within="paint")
+own = effects.assign(case=effects["edit"] + ": " + effects["images"])
+swapped = "swap for purple: own, purple"
+on_paint = {
+    "colour-hurts": gap(plain, "its usual hue", "another hue", by="paint"),
+    "words-help-fruit": help_by_paint.query("paint == 'another hue'"),
+    "not-repaired": gap(worded, "original", "another hue", by="paint"),
+    "drift": drift,
+    "edit-helps": gap(own, swapped, "no edit: own, purple", by="case"),
+    "edit-falls-short": gap(own, "no edit: own, original", swapped, by="case"),
 }
-claims.test("edit-helps", "repainted", swapped - unedited["purple"])
-claims.test("edit-falls-short", "repainted", unedited["original"] - swapped)
-lesson.verdicts()
+claims = {claim: rows.assign(data="repainted") for claim, rows in on_paint.items()}
+claims["colour-hurts"] = pd.concat(
+    [claims["colour-hurts"], attrlens.average(drops, "drop")]
+)
+claims["words-help-fruit"] = pd.concat(
+    [
+        help_by_paint.query("paint == 'original'"),
+        claims["words-help-fruit"],
+        gap(
+            real.query("colour == 'unusual'"), "name + words", "zero-shot", by="method"
+        ),
+    ]
+)
+book.verdicts(run, claims)
 
 # %% [markdown]
 # ## What to take away
@@ -296,14 +306,7 @@ lesson.verdicts()
 #
 # In the recorded classroom run:
 #
-# - Painted its usual hue, a fruit is recognised 40% of the time. Painted another, 17%. Most
-#   purple fruit becomes an eggplant or a plum.
-# - Real varieties are another matter. In shop photos they cost nothing that we could measure, and
-#   in the studio about 33 points.
-# - Selected words add eight points on ordinary fruit and four on repainted fruit, and do not
-#   repair the drop.
-# - Swapping the colour word works, where the sham does not: it lifts purple images from 2% to
-#   24%. But it costs 19 points on the class's ordinary images.
+# TAKEAWAY
 #
 # **Limits.** The classroom's fruit is photographed in shops, often in heaps, and is harder than the
 # paper's. Repainting colours the background too, and leaves white and grey things as they were.
@@ -314,26 +317,26 @@ lesson.verdicts()
 # **1.** Tell zero-shot CLIP the truth: classify the purple images with "purple NAME".
 
 # %% tags=["solution"]
+tables = []
 for template in ("{}", "purple {}"):
-    hits = repainted["purple"].hits(
-        prompt_scorer(encoder, templated(train.names, template))
+    scorer = attrlens.prompt_scorer(encoder, attrlens.templated(train.names, template))
+    tables.append(
+        evaluate(scorer, repainted["purple"]).assign(prompt=template.format("NAME"))
     )
-    print(f"{template.format('NAME')}: {100 * hits.mean():.1f}")
+book.table(accuracy(pd.concat(tables), by="prompt"))
+
+# %% [markdown] tags=["answer"]
+# When every prompt says "purple", colour no longer favours the classes that are usually purple, and
+# shape and texture must decide. This needs the colour in advance, which a classifier seldom has.
 
 # %% [markdown]
 # **2.** Which classes survive repainting best, and which worst? What do the survivors have besides
 # colour?
 
 # %% tags=["solution"]
-survival = np.mean(
-    [version.hits(scorers["zero-shot"]) for version in repainted.values()], axis=0
-)
-ranking = (
-    pd.Series(survival)
-    .groupby(np.array(train.names)[test.targets])
-    .mean()
-    .sort_values()
-)
-print(
-    "best:", ", ".join(ranking.index[:-5:-1]), "\nworst:", ", ".join(ranking.index[:4])
-)
+ranking = guesses.groupby("label")["correct"].mean().sort_values().index
+print("best:", ", ".join(ranking[:-5:-1]), "\nworst:", ", ".join(ranking[:4]))
+
+# %% [markdown] tags=["answer"]
+# Look for a shape or a surface that no other class has. Smooth round fruit differ in little but
+# their colour, so a person would not know them repainted either.

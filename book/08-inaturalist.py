@@ -24,24 +24,18 @@ k = 5
 seed = 0
 
 # %% tags=["setup"]
-import numpy as np
 import pandas as pd
 
-from attrlens import markup
-from attrlens.data.pools import random_strings
-from attrlens.data.species import taxonomy
-from attrlens.lesson import Lesson, plots
-from attrlens.methods.selection import mean_weights, top_k
-from attrlens.prompts import prompt_scorer, templated, with_names
-from attrlens.trials import Trials
+import attrlens
+from attrlens import MeanSelector, ProbeSelector, accuracy, book, evaluate, gap
 
 # %%
-lesson = Lesson("08-inaturalist", profile, backbone, seed, k=k)
-encoder, settings = lesson.encoder, lesson.settings
-[(train, [test])] = lesson.tasks()
-names = taxonomy(train.name.partition(":")[0], train.classes)
+run = book.start("08-inaturalist", profile, backbone, seed, k=k)
+encoder, settings = run.encoder, run.settings
+[(train, [test])] = book.tasks(run)
+names = book.taxonomy(train.name.partition(":")[0], train.classes)
 train, test = train.only(names.index), test.only(names.index)
-lesson
+book.describe(run, [(train, [test])])
 
 # %% [markdown]
 # ## What the text encoder sees
@@ -55,7 +49,7 @@ for column in ("common", "species"):
     sample[f"tokens in {column}"] = [
         len(ids) - 2 for ids in encoder.tokenize(list(sample[column]))
     ]
-markup.table(sample)
+book.table(sample, "Five classes in two languages.")
 
 # %% [markdown]
 # ## Classify by name
@@ -63,10 +57,15 @@ markup.table(sample)
 # The images and the classes are the same. Only the language changes.
 
 # %%
-trials = Trials()
+tables = []
 for kind, column in {"common name": "common", "scientific name": "species"}.items():
-    scorer = prompt_scorer(encoder, templated(list(names[column]), "{}"))
-    trials.add(test, scorer, words=kind, selector="none")
+    scorer = attrlens.prompt_scorer(
+        encoder, attrlens.templated(list(names[column]), "{}")
+    )
+    tables.append(evaluate(scorer, test).assign(words=kind, selector="none"))
+
+by_name = pd.concat(tables)
+book.table(accuracy(by_name, by="words"), "Top-1 accuracy in this run, in percent.")
 
 # %% [markdown]
 # ## Classify by selected words
@@ -79,67 +78,77 @@ for kind, column in {"common name": "common", "scientific name": "species"}.item
 # The paper uses VAW, a general pool that is mostly about people and household things, and expects
 # that a pool made for species would do better. We try both. The species pool is CUB's 312
 # attributes, such as "red crown", or a model-written one on the starter. The starter's general pool
-# is much larger than VAW. Each pool has a control of as many random strings.
+# is much larger than VAW. Each pool has a control of as many random strings, drawn several times.
 
 # %%
-pools = {
-    f"{kind} pool": lesson.pool(settings[f"{kind}_pool"], train.names)
-    for kind in ("general", "species")
-}
-for name, pool in list(pools.items()):
-    pools[f"control for the {name}"] = lesson.pool(
-        random_strings(len(pool.words), seed)
-    )
-
-chosen = {}
-for name, pool in pools.items():
-    rankings = {
-        "mean": mean_weights(train.vectors, train.targets, pool.vectors),
-        "probe": lesson.probe(train, pool).weights,
-    }
-    for selector, weights in rankings.items():
-        chosen[name, selector] = top_k(weights, k)
-        trials.add(
-            test,
-            chosen[name, selector].scorer(pool.vectors),
-            words=name,
-            selector=selector,
+pools = {}
+for kind in ("general", "species"):
+    pool = attrlens.embed_pool(settings[f"{kind}_pool"], encoder, train.names)
+    pools[f"{kind} pool", seed] = pool
+    for draw in run.seeds:
+        strings = attrlens.random_strings(len(pool), draw)
+        pools[f"control for the {kind} pool", draw] = attrlens.embed_pool(
+            strings, encoder
         )
 
-# %%
-plots.captioned(
-    plots.bars(lesson.keep("accuracy", trials.table()), y="words", hue="selector"),
-    "Names against selected words. The paper reports 3% for scientific names and 7.25% for VAW, "
-    "on the far larger iNaturalist.",
-    alt="Bars of accuracy for common names, scientific names, and words selected from a general "
-    "pool, a species pool and their random controls.",
+chosen, tables, witnessed = {}, [by_name], []
+for (name, draw), pool in pools.items():
+    probe = ProbeSelector(pool, k, steps=settings["probe_steps"], seed=seed)
+    for selector, method in {"probe": probe, "mean": MeanSelector(pool, k)}.items():
+        fitted = book.fit(method, train)
+        chosen[name, selector] = fitted.words_
+        keys = {"words": name, "selector": selector, "draw": draw}
+        tables.append(evaluate(fitted, test).assign(**keys))
+        witnessed.append(
+            attrlens.witness(fitted.words_, train, test, run.witness).assign(**keys)
+        )
+
+outcomes = pd.concat(tables)
+results = book.keep(run, "accuracy", accuracy(outcomes, by=["words", "selector"]))
+book.bars(
+    results,
+    "words",
+    "selector",
+    caption="Names against selected words. The paper reports 3% for scientific names and 7.25% for VAW, on the far larger iNaturalist.",
 )
 
 # %%
-lesson.table(
-    "accuracy", trials.table(), "Top-1 accuracy in percent.", across="selector"
-)
+book.table(results, "Top-1 accuracy in percent.", across="selector")
+
+# %% [markdown]
+# As in [chapter 2](02-selection.ipynb), a second model reads the same lists as a witness.
 
 # %%
-lines = {
-    name: chosen[name, "probe"].words(pools[name].words) for name in list(pools)[:2]
-}
-lesson.gallery(
-    train,
-    {"species": list(names["species"])} | lines,
-    "What the probe picks from each pool.",
+results = book.keep(
+    run, "witness", accuracy(pd.concat(witnessed), by=["words", "selector"])
 )
+book.table(results, "Top-1 accuracy in a second model, in percent.", across="selector")
+
+# %%
+lines = {"species": list(names["species"])}
+lines |= {name: chosen[name, "probe"] for name in ("general pool", "species pool")}
+book.gallery(train, lines, "What the probe picks from each pool.")
 
 # %% [markdown]
 # ## Claims
+#
+# The paper does not say which selector would use a species pool, so both are fair readings.
 
 # %% tags=["claims"]
-claims, latin = lesson.claims, trials(words="scientific name")
-general, species = (trials(words=name, selector="probe") for name in list(pools)[:2])
-claims.test("latin-fails", test.name, trials(words="common name") - latin)
-claims.test("words-beat-latin", test.name, general - latin)
-claims.test("species-pool", test.name, species - general)
-lesson.verdicts()
+by_reading = outcomes.assign(reading=outcomes["selector"] + " selector")
+claims = {
+    "latin-fails": gap(outcomes, "common name", "scientific name", by="words"),
+    "words-beat-latin": gap(
+        outcomes.query("selector != 'mean'"),
+        "general pool",
+        "scientific name",
+        by="words",
+    ),
+    "species-pool": gap(
+        by_reading, "species pool", "general pool", by="words", within="reading"
+    ),
+}
+book.verdicts(run, claims)
 
 # %% [markdown]
 # ## What to take away
@@ -149,11 +158,7 @@ lesson.verdicts()
 #
 # In the recorded classroom run:
 #
-# - Scientific names score 7%, and common names 66%.
-# - The probe's words from the general pool beat scientific names, as the paper says. The mean
-#   selector's do no better than random strings.
-# - Whether the species pool helps depends on the selector. It takes the mean selector from 9% to
-#   35%, and makes the probe worse. The probe decides our verdict.
+# TAKEAWAY
 #
 # **Limits.** Birds are one narrow group, with a hundredth of iNaturalist's classes. They can show
 # that scientific names fail and that the pool matters, but not the paper's figures. The paper does
@@ -165,22 +170,22 @@ lesson.verdicts()
 # **1.** Must we choose? Put the species pool's words behind the scientific name.
 
 # %% tags=["solution"]
-prompts = with_names(
-    list(names["species"]),
-    chosen["species pool", "mean"].words(pools["species pool"].words),
-)
-print(
-    f"{prompts[0][0]!r}: {100 * test.hits(prompt_scorer(encoder, prompts)).mean():.1f}"
-)
+prompts = attrlens.with_names(list(names["species"]), chosen["species pool", "mean"])
+both = evaluate(attrlens.prompt_scorer(encoder, prompts), test)
+book.table(accuracy(both), f"With prompts such as {prompts[0][0]!r}")
+
+# %% [markdown] tags=["answer"]
+# A name that CLIP knows adds evidence. One that it does not know is a random direction that all of
+# the class's prompts share, so averaging them does not cancel it. The mix can lose to the words alone.
 
 # %% [markdown]
 # **2.** Which scientific names does CLIP know? Can you tell why?
 
 # %% tags=["solution"]
-hits = test.hits(prompt_scorer(encoder, templated(list(names["species"]), "{}")))
-by_name = pd.Series(hits).groupby(np.array(names["species"])[test.targets]).mean()
-print(
-    "\n".join(
-        f"{100 * share:3.0f}%  {name}" for name, share in by_name.nlargest(6).items()
-    )
-)
+latin = by_name.query("words == 'scientific name'")
+best = latin.groupby("label")["correct"].mean().nlargest(6)
+book.table(names.loc[best.index, ["common", "species"]].assign(right=100 * best))
+
+# %% [markdown] tags=["answer"]
+# Look for names that contain the common one, such as *Gorilla gorilla*, and for much-photographed
+# species whose captions give both. Beware too of a name that wins many images of *every* class.

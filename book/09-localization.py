@@ -23,26 +23,20 @@ seed = 0
 
 # %% tags=["setup"]
 import numpy as np
-from torch import Tensor
-from torch.nn.functional import avg_pool2d
+import pandas as pd
+import torch
+from PIL import Image, ImageOps
 
-from attrlens import markup
-from attrlens.data.derived import crops
-from attrlens.data.manifests import CORNERS
-from attrlens.data.pools import random_strings
-from attrlens.data.sources import load_images
-from attrlens.encoder._fast.resnet import FastResNet
-from attrlens.lesson import Lesson, plots
-from attrlens.methods.localization import heatmaps, in_boxes, peak, region
-from attrlens.methods.selection import mean_weights, top_k
-from attrlens.prompts import prompt_scorer, templated
-from attrlens.task import Examples, load_train
-from attrlens.trials import Trials
+import attrlens
+from attrlens import Examples, accuracy, book, gap
 
 # %%
-lesson = Lesson("09-localization", profile, backbone, seed, k=k)
-encoder, settings = lesson.encoder, lesson.settings
-lesson
+run = book.start("09-localization", profile, backbone, seed, k=k)
+encoder, settings, tasks = run.encoder, run.settings, []
+for sources in settings["boxes"]:
+    train, test = (attrlens.load_examples(source, encoder) for source in sources)
+    tasks.append((train.only(test.classes), [test.only(train.classes)]))
+book.describe(run, tasks)
 
 # %% [markdown]
 # ## One embedding per patch
@@ -55,11 +49,18 @@ lesson
 # \text{heat}_c(x, y) = \frac{1}{k} \sum_{j \in A_c} \cos(p_{xy}, t_j)$$
 #
 # We squeeze the whole picture, uncropped, to 448 pixels, which gives the paper's 14 × 14 grid. (For
-# a ViT we do the same with its last attention layer.) The grid is computed once. After that, any
-# number of queries is one product.
+# a ViT we do the same with its last attention layer.) `encoder.patches` computes the grid once.
+# After that, the heatmap of any query is one product.
 
 # %%
-lesson.source(FastResNet.patches, heatmaps)
+path = tasks[0][1][0].table["path"][0]
+grid = encoder.patches([path])[0]  # 14 x 14 x dimensions
+heat = grid @ encoder.texts(["an animal"])[0].cpu()
+book.cards(
+    [("an animal", [path, book.overlay(path, heat)], {})],
+    "A picture, and a heatmap. Yellow is hot.",
+    [tasks[0][1][0].take([0])],
+)
 
 # %% [markdown]
 # ## Select words from boxes
@@ -68,22 +69,50 @@ lesson.source(FastResNet.patches, heatmaps)
 # crops. We keep the classes that have boxes in both splits. The queries for a class are its
 # words, its name, and as a control its best random strings.
 #
-# We add one of our own. Some cells respond to *every* text, and they can outshine the object.
-# Subtracting the pool's average word from a query, or *centring* it, leaves what is particular to it.
+# Some cells respond to *every* text, and they can outshine the object. Subtracting the pool's average
+# word from a query, or *centring* it, leaves what is particular to it. CLIP Surgery (Li et al. 2023)
+# removes such shared features for the same reason. The paper does not, so we try both.
 
 
 # %%
-def queries_for(train: Examples) -> tuple[dict[str, Tensor], list[list[str]]]:
-    pool = lesson.pool(settings["pool"], train.names)
-    control = lesson.pool(random_strings(len(pool.words), seed))
-    queries, chosen = {}, {}
-    for name, own in {"selected words": pool, "random strings": control}.items():
-        chosen[name] = top_k(mean_weights(train.vectors, train.targets, own.vectors), k)
-        matrix = chosen[name].scorer(own.vectors).matrix
-        queries |= {f"{name}, centred": matrix - own.vectors.mean(0), name: matrix}
-    queries["class name"] = prompt_scorer(encoder, templated(train.names, "{}")).matrix
-    return queries, chosen["selected words"].words(pool.words)
+CORNERS = ["x0", "y0", "x1", "y1"]  # as shares of the width and the height
 
+
+def crops(boxes: Examples) -> list[Image.Image]:
+    """The central square of each box."""
+    found = []
+    for path, box in zip(
+        boxes.table["path"], boxes.table[CORNERS].to_numpy(), strict=True
+    ):
+        picture = book.picture(path, side=1024)
+        found.append(
+            ImageOps.fit(picture.crop(tuple(box * (picture.size * 2))), (224, 224))
+        )
+    return found
+
+
+queries, words = {}, {}  # by test set
+for train, [test] in tasks:
+    X, pool = (
+        encoder.images(crops(train)),
+        attrlens.embed_pool(settings["pool"], encoder, train.names),
+    )
+    pools = {("selected words", seed): pool}
+    for draw in run.seeds:
+        strings = attrlens.random_strings(len(pool), draw)
+        pools["random strings", draw] = attrlens.embed_pool(strings, encoder)
+
+    names = attrlens.prompt_scorer(encoder, attrlens.templated(train.names, "{}"))
+    queries[test.name] = {("class name", seed): names.matrix.cpu()}
+    for (name, draw), own in pools.items():
+        fitted = attrlens.MeanSelector(own, k).fit(X, train.y)
+        words.setdefault(test.name, fitted.words_)
+        queries[test.name][name, draw] = fitted.coef_.cpu()
+        queries[test.name][f"{name}, centred", draw] = (
+            fitted.coef_ - own.vectors.mean(0)
+        ).cpu()
+
+    print(f"{train.names[0]}: {', '.join(words[test.name][0])}")
 
 # %% [markdown]
 # ## The pointing game
@@ -92,50 +121,53 @@ def queries_for(train: Examples) -> tuple[dict[str, Tensor], list[list[str]]]:
 # class's boxes. Two baselines need no model. A random cell shows what chance is. **The centre**
 # is much harder to beat, because photographers put their subject there.
 
-# %%
-cells = [((x + 0.5) / 14, (y + 0.5) / 14) for x in range(14) for y in range(14)]
-
-
-def play(maps: dict[str, Tensor], number: int, boxes: np.ndarray) -> dict[str, float]:
-    marks = {query: in_boxes(peak(heat[number]), boxes) for query, heat in maps.items()}
-    marks["the centre"] = in_boxes((0.5, 0.5), boxes)
-    marks["a random cell"] = np.mean([in_boxes(cell, boxes) for cell in cells])
-    return marks
-
 
 # %%
-trials, scenes = Trials(), []
-for train_name, test_name in settings["boxes"]:
-    train, test = (
-        load_train(crops(load_images(train_name)), encoder),
-        load_images(test_name),
-    )
-    train, test = train.only(test.names), test.only(train.classes)
-    lesson.note_data(test_name, test.paths)
-    (queries, words), paths = queries_for(train), test.files
-    patches, rounds = dict(zip(paths, encoder.patches(paths), strict=True)), []
-    for (path, label), rows in test.table.groupby(["path", "label"]):
-        maps = {
-            query: heatmaps(patches[path][None], matrix)[0]
-            for query, matrix in queries.items()
+def inside(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """For each point (x, y), whether it lies in any of the boxes."""
+    points = points[:, None]
+    return ((boxes[:, :2] <= points) & (points <= boxes[:, 2:])).all(2).any(1)
+
+
+CELLS = np.array([(x + 0.5, y + 0.5) for y in range(14) for x in range(14)]) / 14
+
+
+def play(test: Examples, blur: int = 1) -> pd.DataFrame:
+    """The outcomes of the game: a row for each class in each image, and each query."""
+    rows, paths = [], test.table["path"].unique().tolist()
+    grids = dict(zip(paths, encoder.patches(paths), strict=True))
+    for (path, label), own in test.table.groupby(["path", "label"]):
+        boxes, number = own[CORNERS].to_numpy(), list(test.classes).index(label)
+        hits = inside(CELLS, boxes)
+        marks = {
+            ("the centre", seed): inside(np.array([[0.5, 0.5]]), boxes)[0],
+            ("a random cell", seed): hits.mean(),
         }
-        rounds.append(
-            play(maps, list(train.classes).index(label), rows[CORNERS].to_numpy())
-        )
-    for query in rounds[0]:
-        trials.add_hits([marks[query] for marks in rounds], data=test_name, query=query)
-    scenes.append((train, test, patches, queries, words))
+        for key, matrix in queries[test.name].items():
+            heat = (grids[path] @ matrix[number])[None]
+            heat = torch.nn.functional.avg_pool2d(
+                heat, blur, 1, blur // 2, count_include_pad=False
+            )
+            marks[key] = hits[heat.argmax()]
+        where = {"data": test.name, "image": f"{path}: {label}", "group": path}
+        rows += [
+            where | {"query": query, "draw": draw, "correct": float(mark)}
+            for (query, draw), mark in marks.items()
+        ]
+    return pd.DataFrame(rows)
+
+
+outcomes = pd.concat(play(test) for _, [test] in tasks)
+results = book.keep(run, "pointing", accuracy(outcomes, by="query"))
+book.bars(
+    results,
+    "query",
+    label="pointing accuracy (%)",
+    caption="How often the hottest cell lies on the object, with 95% intervals.",
+)
 
 # %%
-plots.captioned(
-    plots.bars(
-        lesson.keep("pointing", trials.table()),
-        y="query",
-        label="pointing accuracy (%)",
-    ),
-    "How often the hottest cell lies on the object, with 95% intervals.",
-    alt="Bars of pointing accuracy for five queries and two baselines.",
-)
+book.table(results, "Pointing accuracy in percent.", across="data")
 
 # %% [markdown]
 # ## Look at the maps
@@ -143,25 +175,24 @@ plots.captioned(
 # These are the first test images that hold two classes, not a pick of the best.
 
 # %%
-train, test, patches, queries, words = scenes[0]
-crowded = test.table.groupby("path")["label"].transform("nunique") == 2
-shown = test.take(
-    test.table["path"].isin(test.table["path"][crowded].unique()[:3]).to_numpy()
-)
+train, [test] = tasks[0]
+crowded = test.table["path"][
+    test.table.groupby("path")["label"].transform("nunique") == 2
+]
+shown = test.take(test.table["path"].isin(crowded.unique()[:3]))
 cards = []
-for (path, label), rows in shown.table.groupby(["path", "label"]):
-    number = list(train.classes).index(label)
-    maps = [
-        heatmaps(patches[path][None], queries[q])[0, number]
-        for q in ("selected words", "selected words, centred")
-    ]
-    pictures = [
-        markup.thumbnail(path),
-        *(markup.overlay(path, m, boxes=rows[CORNERS].to_numpy()) for m in maps),
-    ]
-    cards.append(markup.card(train.names[number], pictures, [("words", words[number])]))
-caption = "The image, its words' heatmap, and the centred one. Yellow is hot, and white marks the true box."
-markup.figure(markup.cards(cards), caption, [shown])
+for (path, label), own in shown.table.groupby(["path", "label"]):
+    grid, number = encoder.patches([path])[0], list(test.classes).index(label)
+    pictures = [path]
+    for query in ("selected words", "selected words, centred"):
+        heat = grid @ queries[test.name][query, seed][number]
+        pictures.append(book.overlay(path, heat, own[CORNERS].to_numpy()))
+    cards.append((test.names[number], pictures, {"words": words[test.name][number]}))
+book.cards(
+    cards,
+    "The image, its words' heatmap, and the centred one. Yellow is hot, and white marks the true box.",
+    [shown],
+)
 
 # %% [markdown]
 # ## Words for a region
@@ -170,41 +201,33 @@ markup.figure(markup.cards(cards), caption, [shown])
 # cell of all images, and ask which words point that way.
 
 # %%
-pool = lesson.pool(settings["pool"], train.names)
-average = sum(grid.mean((0, 1)) for grid in patches.values()) / len(patches)
-boxes, cards = shown.take(slice(6)), []
-for crop, (_, row) in zip(crops(boxes).paths, boxes.table.iterrows(), strict=True):
-    direction = region(patches[row["path"]], row[CORNERS].to_numpy(float)) - average
-    best = (pool.vectors.cpu() @ direction).topk(k).indices
-    cards.append(
-        markup.card(
-            row["label"],
-            [markup.thumbnail(crop)],
-            [("", [pool.words[j] for j in best])],
+pool = attrlens.embed_pool(settings["pool"], encoder, train.names)
+usual_cell = encoder.patches(test.table["path"].unique().tolist()).mean((0, 1, 2))
+boxes, cards = shown.take(range(min(6, len(shown)))), []
+for crop, (_, row) in zip(crops(boxes), boxes.table.iterrows(), strict=True):
+    cells = encoder.patches([row["path"]])[0].flatten(0, 1)
+    region = cells[
+        inside(
+            CELLS, row[CORNERS].to_numpy(float)[None] + np.array([-1, -1, 1, 1]) / 28
         )
-    )
-markup.figure(
-    markup.cards(cards, 12),
-    "Each box in words, read off the whole image's grid.",
-    [boxes],
+    ]
+    best = (pool.vectors.cpu() @ (region.mean(0) - usual_cell)).topk(k).indices
+    cards.append((row["label"], [crop], {"": [pool.words[j] for j in best]}))
+book.cards(
+    cards, "Each box in words, read off the whole image's grid.", [boxes], width=12
 )
 
 # %% [markdown]
 # ## Claims
 
 # %% tags=["claims"]
-claims = lesson.claims
-for _, name in settings["boxes"]:
-    ours = trials(data=name, query="selected words")
-    claims.test(
-        "centring", name, trials(data=name, query="selected words, centred") - ours
-    )
-    claims.test("localizes", name, ours - trials(data=name, query="a random cell"))
-    claims.test("beats-centre", name, ours - trials(data=name, query="the centre"))
-    claims.test(
-        "matches-name", name, ours - trials(data=name, query="class name"), above=-5
-    )
-lesson.verdicts()
+claims = {
+    "localizes": gap(outcomes, "selected words", "a random cell", by="query"),
+    "beats-centre": gap(outcomes, "selected words", "the centre", by="query"),
+    "matches-name": gap(outcomes, "selected words", "class name", by="query"),
+    "centring": gap(outcomes, "selected words, centred", "selected words", by="query"),
+}
+book.verdicts(run, claims)
 
 # %% [markdown]
 # ## What to take away
@@ -214,14 +237,10 @@ lesson.verdicts()
 #
 # In the recorded classroom run:
 #
-# - The paper's query finds birds more often than chance. On COCO, where scenes are crowded, it
-#   does no better than a random cell.
-# - On both sets it loses to always pointing at the centre.
-# - Centring the query gains about 25 points on both, and brings it level with the centre. But
-#   centred random strings also find most birds: there, any query that marks the foreground will
-#   do.
+# TAKEAWAY
 #
-# **Limits.** The pointing game checks one cell, not the shape of a map. The starter's scenes are
+# **Limits.** The pointing game checks one cell, not the shape of a map. The paper's RN50x64 was not
+# run. The starter's scenes are
 # generated, and far cleaner than photographs. Some COCO classes have a single train box. A phrase
 # such as "holding racket" may point at the object that it mentions, which is a name by other means.
 #
@@ -230,24 +249,27 @@ lesson.verdicts()
 # **1.** Write your own queries, and look at their heatmaps on the first image.
 
 # %% tags=["solution"]
-texts, path = ["background", "an eye", "something red"], shown.paths[0]
-maps = heatmaps(patches[path][None], encoder.texts(texts) - pool.vectors.mean(0))[0]
+texts, path = ["background", "an eye", "something red"], shown.table["path"][0]
+centred = (encoder.texts(texts) - pool.vectors.mean(0)).cpu()
+grid = encoder.patches([path])[0]
 cards = [
-    markup.card(text, [markup.overlay(path, heat)])
-    for text, heat in zip(texts, maps, strict=True)
+    (text, [book.overlay(path, grid @ query)], {})
+    for text, query in zip(texts, centred, strict=True)
 ]
-markup.figure(markup.cards(cards, 7), "Three free queries.", [shown.take([0])])
+book.cards(cards, "Three free queries.", [shown.take([0])], width=7)
+
+# %% [markdown] tags=["answer"]
+# Each map is scaled from its own lowest value to its own highest, so it has a hot spot even when
+# the thing is absent. A heatmap can say *where*, but never *whether*.
 
 # %% [markdown]
 # **2.** The peak is one cell, and one cell can be a fluke. Blur each map over 3 × 3 cells, and play
 # again.
 
 # %% tags=["solution"]
-marks = []
-for (path, label), rows in test.table.groupby(["path", "label"]):
-    maps = heatmaps(patches[path][None], queries["selected words"])
-    blurred = avg_pool2d(maps, 3, stride=1, padding=1, count_include_pad=False)
-    heat = blurred[0, list(train.classes).index(label)]
-    marks.append(in_boxes(peak(heat), rows[CORNERS].to_numpy()))
-before = trials(data=test.name, query="selected words").estimate().value
-print(f"pointing accuracy: {before:.1f} -> {100 * np.mean(marks):.1f}")
+games = pd.concat(play(test, blur).assign(blur=blur) for blur in (1, 3))
+book.table(accuracy(games, by=["query", "blur"]), across="blur")
+
+# %% [markdown] tags=["answer"]
+# An object covers several cells that are all warm, while a fluke is one hot cell among cold ones.
+# Blurring favours the first. It cannot help a query whose hottest *region* is the background.

@@ -13,11 +13,11 @@
 # It reproduces the four parts of Wu and Maji's study. We worked from their text without its
 # tables, so we quote only the figures that the text gives, and state our own prompts and protocol.
 #
-# **Run time** on two cores: about 40 seconds (classroom: 2 minutes), and a few seconds once cached.
-# The first run downloads two more models, 1.2 GB in all.
+# **Run time** on two cores: about 40 seconds (classroom: 6 minutes), and a few seconds once cached.
+# The first run downloads two more models, 1.2 GB in all (classroom: also ViT-L/14, 1.7 GB).
 #
-# **Parameters:** `k` is the number of attributes in a bird's prompt. Part 1 always compares three
-# models, and the other parts use `backbone`.
+# **Parameters:** `k` is the number of attributes in a bird's prompt. Part 1 compares the
+# profile's models, and the other parts use `backbone`.
 
 # %% tags=["parameters"]
 profile = "starter"
@@ -26,31 +26,24 @@ k = 10
 seed = 0
 
 # %% tags=["setup"]
-from itertools import combinations, product
+import json
+from collections import Counter, defaultdict
+from itertools import combinations, permutations, product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
+from PIL import Image, ImageColor
 
-from attrlens import Encoder, markup
-from attrlens.data import cub, dtd2
-from attrlens.data.derived import COLOURS, PATTERNS, two_colour_textures
-from attrlens.data.sources import load_images
-from attrlens.data.species import taxonomy
-from attrlens.lesson import Lesson, plots
-from attrlens.methods.intervals import Outcome
-from attrlens.methods.scoring import credit
-from attrlens.methods.selection import mean_weights, top_k
-from attrlens.prompts import prompt_scorer, templated
-from attrlens.task import load_train
-from attrlens.trials import Trials
+import attrlens
+from attrlens import Encoder, accuracy, book, evaluate, gap, prompt_scorer
 
 # %%
-lesson = Lesson("10-texture", profile, backbone, seed, k=k)
-encoder, settings, claims = lesson.encoder, lesson.settings, lesson.claims
-[(train, [test])] = lesson.tasks()
-lesson
+run = book.start("10-texture", profile, backbone, seed, k=k)
+encoder, settings = run.encoder, run.settings
+tasks, rated = book.tasks(run), book.tasks(run, "rated")
+[(train, [test])] = tasks
+book.describe(run, tasks + rated)
 
 # %% [markdown]
 # ## Part 1: zero-shot, across prompts and models
@@ -59,58 +52,39 @@ lesson
 # ("leather"). The starter has generated patterns in their place.
 
 # %%
-lesson.gallery(test, {}, "Some of the texture classes.", count=4)
+book.gallery(test, {}, "Some of the texture classes.", count=4)
 
 # %%
-models = {
-    name: Encoder(name, settings["precision"])
-    for name in ("RN50", "ViT-B/32", "ViT-B/16")
-}
-templates = [
-    "{}",
-    "a photo of a {}",
-    "a photo of a {} texture",
-    "a photo of a {} pattern",
-    "a photo of a {} object",
-]
-wordings = [template.format("NAME") for template in templates]
-trials = Trials()
-for source in settings["textures"]:
-    lesson.note_data(source, load_images(source).paths)
-    for name, model in models.items():
-        images = load_train(source, model)
-        for wording, template in zip(wordings, templates, strict=True):
-            scorer = prompt_scorer(model, templated(images.names, template))
-            trials.add(images, scorer, prompt=wording, model=name)
+models = {name: Encoder(name, settings["precision"]) for name in settings["models"]}
+endings = ["", " texture", " pattern", " object"]
+templates = ["{}", *(f"a photo of a {{}}{ending}" for ending in endings)]
+tables = []
+for source, (name, model) in product(settings["textures"], models.items()):
+    images = attrlens.load_examples(source, model)
+    for template in templates:
+        scorer = prompt_scorer(model, attrlens.templated(images.names, template))
+        tables.append(
+            evaluate(scorer, images).assign(prompt=template.format("NAME"), model=name)
+        )
 
-plots.captioned(
-    plots.bars(lesson.keep("zero-shot", trials.table()), y="prompt", hue="model"),
-    "Zero-shot accuracy for five prompts and three models.",
-    alt="Bars of texture accuracy by prompt and model, in one panel per data set.",
+zero_shot = pd.concat(tables)
+results = book.keep(run, "zero-shot", accuracy(zero_shot, by=["prompt", "model"]))
+book.bars(
+    results,
+    "prompt",
+    "model",
+    caption="Zero-shot accuracy for five prompts, in each model.",
 )
 
+# %% [markdown]
+# Wu and Maji find that the wording matters less to a larger model. Here is the spread of each
+# model's accuracy over the prompts.
 
 # %%
-def mean_over(source: str, names: list[str], prompts: list[str]) -> Outcome:
-    return Outcome.mean_of(
-        [trials(data=source, model=m, prompt=p) for m in names for p in prompts]
-    )
-
-
-for source in settings["textures"]:
-    resnet, transformers = (
-        mean_over(source, ["RN50"], wordings),
-        mean_over(source, list(models)[1:], wordings),
-    )
-    claims.test("transformers", source, transformers - resnet)
-    claims.test(
-        "best-prompts",
-        source,
-        mean_over(source, models, wordings[3:])
-        - mean_over(source, models, wordings[:3]),
-    )
-claims.untested(
-    ["largest-model"], "ViT-L/14 is not among the three models that we compare"
+spread = results.groupby(["run", "data", "model"], sort=False)["accuracy"].std()
+book.table(
+    spread.unstack("data", sort=False).reset_index(),
+    "The standard deviation of accuracy over the five prompts, in points.",
 )
 
 # %% [markdown]
@@ -126,14 +100,36 @@ claims.untested(
 
 
 # %%
-def listing(phrases: list[str]) -> str:
+def listing(phrases: list[str], model: Encoder) -> str:
     prompt = f"an image of {', '.join(phrases)} texture"
-    return prompt if encoder.fits(prompt) else listing(phrases[:-1])
+    return prompt if model.fits(prompt) else listing(phrases[:-1], model)
 
 
-pool = lesson.pool(settings["pool"], train.names)
-weights = mean_weights(train.vectors, train.targets, pool.vectors)
-selected = top_k(weights, 20).words(pool.words)
+def frequent_phrases() -> list[list[str]]:
+    """Each class's 20 most frequent phrases, over DTD2's train images, less our test images."""
+    splits, described = (
+        json.loads(
+            book.data_file("vocabularies", f"dtd2/image_{name}.json").read_bytes()
+        )
+        for name in ("splits", "descriptions")
+    )
+    tested, counts = (
+        {Path(path).name for path in test.table["path"]},
+        defaultdict(Counter),
+    )
+    allowed = {name for name in splits["train"] if Path(name).name not in tested}
+    for image in described:
+        if image["image_name"] in allowed:
+            phrases = ",".join(image["descriptions"]).lower().split(",")
+            counts[image["category"]].update(filter(None, map(str.strip, phrases)))
+    return [
+        [phrase for phrase, _ in counts[label].most_common(20)]
+        for label in train.classes
+    ]
+
+
+pool = attrlens.embed_pool(settings["pool"], encoder, train.names)
+selected = attrlens.MeanSelector(pool, k=20).fit(train.X, train.y).words_
 phrases = {
     "name": [[name] for name in train.names],
     "20 selected": selected,
@@ -142,26 +138,24 @@ phrases = {
     ],
 }
 if settings["dtd2"]:
-    frequent = dtd2.frequent_phrases(
-        20, held_out={Path(path).name for path in test.images.paths}
-    )
-    phrases["people's 20"] = [frequent[label] for label in train.classes]
+    phrases["people's 20"] = frequent_phrases()
 
-# %%
-listed = Trials()
+tables = []
 for model in {m.backbone: m for m in (encoder, models["ViT-B/32"])}.values():
-    images = load_train(test.images, model)
+    images = attrlens.load_examples(test.name, model)
     for source, lists in phrases.items():
-        scorer = prompt_scorer(model, [[listing(own)] for own in lists])
-        listed.add(images, scorer, phrases=source, model=model.backbone)
-    if settings["dtd2"]:
-        people, name = (
-            listed(phrases=p, model=model.backbone) for p in ("people's 20", "name")
+        scorer = prompt_scorer(model, [[listing(own, model)] for own in lists])
+        tables.append(
+            evaluate(scorer, images).assign(phrases=source, model=model.backbone)
         )
-        claims.test("dtd2", f"{test.name}, {model.backbone}", people - name)
-claims.untested(["dtd2"], "it needs people's descriptions")
-caption = "Top-1 accuracy in percent. Phrases are selected once, with this chapter's backbone."
-lesson.table("phrases", listed.table(), caption, across="model")
+
+listed = pd.concat(tables)
+results = book.keep(run, "phrases", accuracy(listed, by=["phrases", "model"]))
+book.table(
+    results,
+    "Top-1 accuracy in percent. Phrases are selected once, with this chapter's backbone.",
+    across="model",
+)
 
 # %% [markdown]
 # ## Part 3: colours in combination
@@ -169,19 +163,31 @@ lesson.table("phrases", listed.table(), caption, across="model")
 # We generate every pattern in every pair of eight colours, so that we know exactly what each image
 # holds.
 
+
 # %%
-textures = two_colour_textures()
-vectors, shown = encoder.images(textures.paths), textures.take(slice(3, None, 29))
-cards = [
-    markup.card(
-        f"{row.foreground} {row.pattern} on {row.background}",
-        [markup.thumbnail(row.path)],
+COLOURS = ("red", "green", "blue", "yellow", "purple", "orange", "black", "white")
+y, x = np.mgrid[:448, :448] % 64
+MASKS = {  # each covers about a quarter
+    "dots": (x - 32) ** 2 + (y - 32) ** 2 < 18**2,
+    "stripes": abs(x - 32) < 8,
+    "grid": (abs(x - 32) < 5) | (abs(y - 32) < 5),
+}
+
+
+def texture(pattern: str, foreground: str, background: str) -> Image.Image:
+    palette = np.array(
+        [ImageColor.getrgb(background), ImageColor.getrgb(foreground)], np.uint8
     )
-    for row in shown.table.itertuples()
+    return Image.fromarray(palette[MASKS[pattern].astype(int)]).reduce(2)
+
+
+recipes = [(pattern, *pair) for pattern in MASKS for pair in permutations(COLOURS, 2)]
+vectors = encoder.images([texture(*recipe) for recipe in recipes])
+cards = [
+    ("{1} {0} on {2}".format(*recipe), [texture(*recipe)], {})
+    for recipe in recipes[3::29]
 ]
-markup.figure(
-    markup.cards(cards, 6.5), f"Six of the {len(textures)} textures.", [shown]
-)
+book.cards(cards, f"Six of the {len(recipes)} generated textures.", width=6.5)
 
 # %% [markdown]
 # Each query must rank its $R$ true images above *hard negatives*, which match half of it. For "red
@@ -192,15 +198,13 @@ markup.figure(
 # \text{chance} = \frac{R}{R + \text{negatives}}$$
 
 # %%
-front, back, pattern = (
-    textures.table[c].to_numpy() for c in ("foreground", "background", "pattern")
-)
+pattern, front, back = np.array(recipes).T
 has = {colour: (front == colour) | (back == colour) for colour in COLOURS}
 searches = [
     ("two colours", f"{a} and {b}", has[a] & has[b], has[a] ^ has[b])
     for a, b in combinations(COLOURS, 2)
 ]
-for colour, name in product(COLOURS, PATTERNS):
+for colour, name in product(COLOURS, MASKS):
     drawn, in_front, behind = pattern == name, front == colour, back == colour
     searches += [
         (
@@ -214,51 +218,36 @@ for colour, name in product(COLOURS, PATTERNS):
     ]
 
 
-# %%
 def retrieve(template: str) -> pd.DataFrame:
+    """Outcomes with a row for each query, where other tables have one for each image."""
     queries, rows = (
         encoder.texts([template.format(search[1]) for search in searches]).cpu(),
         [],
     )
-    for (task, _, true, hard), query in zip(searches, queries, strict=True):
+    for (task, text, true, hard), query in zip(searches, queries, strict=True):
         top = (vectors[true | hard] @ query).topk(true.sum()).indices.numpy()
-        rows.append(
-            {
-                "task": task,
-                "CLIP": true[true | hard][top].mean(),
-                "chance": true[true | hard].mean(),
-            }
-        )
-    return pd.DataFrame(rows)
+        shares = {
+            "CLIP": true[true | hard][top].mean(),
+            "chance": true[true | hard].mean(),
+        }
+        rows += [
+            (task, f"{text} ({len(rows)})", ranking, share)
+            for ranking, share in shares.items()
+        ]
+    return pd.DataFrame(rows, columns=["task", "image", "ranking", "correct"]).assign(
+        data="generated textures"
+    )
 
 
-retrieval = Trials()
-for (task, ranker), marks in (
-    retrieve("an image of {} texture")
-    .melt("task")
-    .groupby(["task", "variable"], sort=False)
-):
-    retrieval.add_hits(marks["value"], data=textures.name, task=task, ranking=ranker)
-plots.captioned(
-    plots.bars(
-        lesson.keep("retrieval", retrieval.table()),
-        "task",
-        "ranking",
-        label="R-precision (%)",
-    ),
-    "Retrieval against hard negatives. Intervals are over the queries.",
-    alt="Bars of R-precision beside chance for four kinds of query.",
+retrieval = retrieve("an image of {} texture")
+results = book.keep(run, "retrieval", accuracy(retrieval, by=["task", "ranking"]))
+book.bars(
+    results,
+    "task",
+    "ranking",
+    label="R-precision (%)",
+    caption="Retrieval against hard negatives. Intervals are over the queries, and chance is exact.",
 )
-
-# %%
-gain = {
-    s[0]: retrieval(task=s[0], ranking="CLIP") - retrieval(task=s[0], ranking="chance")
-    for s in searches
-}
-claims.test("two-colours", textures.name, gain["two colours"])
-claims.test("colour-pattern", textures.name, gain["colour + pattern"])
-claims.test("background", textures.name, gain["background"])
-claims.test("foreground", textures.name, gain["foreground"] * -1)
 
 # %% [markdown]
 # ## Part 4: birds by their attributes
@@ -284,30 +273,32 @@ def bird_prompt(name: str, attributes: pd.DataFrame) -> str:
 # were broken at random: a three-way tie for first place is worth a third at top-1.
 
 # %%
-tie = torch.tensor([[0.9, 0.9, 0.9, 0.1]])
-print([round(credit(tie, torch.tensor([2]), top).item(), 2) for top in (1, 2, 3)])
-
-# %%
-birds = Trials()
-for _, [rated] in lesson.tasks("rated"):
-    ratings, table = cub.ratings(list(rated.classes)).to_numpy(), cub.attributes()
+tables = []
+for _, [birds] in rated:
+    ratings, table = (
+        book.cub_ratings(list(birds.classes)).to_numpy(),
+        book.cub_attributes(),
+    )
     order = np.argsort(-ratings / (ratings.sum(0) + 1e-9), axis=1, kind="stable")
-    names = taxonomy("birds", rated.classes).assign(bird="bird")
+    names = book.taxonomy("birds", birds.classes).assign(bird="bird")
     for level, count in product(names, (0, k)):
         prompts = [
-            [bird_prompt(n, table.iloc[own[:count]])]
-            for n, own in zip(names[level], order, strict=True)
+            [bird_prompt(name, table.iloc[own[:count]])]
+            for name, own in zip(names[level], order, strict=True)
         ]
         scorer = prompt_scorer(encoder, prompts)
         for top in (1, 5, 10):
-            birds.add(
-                rated, scorer, top, name=level, attributes=count, within=f"top-{top}"
-            )
-lesson.table(
-    "birds",
-    birds.table(),
+            keys = {"name": level, "attributes": count, "within": f"top-{top}"}
+            tables.append(evaluate(scorer, birds, top).assign(**keys))
+
+by_rank = pd.concat(tables) if tables else pd.DataFrame()
+results = book.keep(
+    run, "birds", accuracy(by_rank, by=["name", "attributes", "within"])
+)
+book.table(
+    results,
     "Accuracy in percent, with attributes from people's ratings.",
-    "within",
+    across="within",
 )
 
 # %% [markdown]
@@ -316,25 +307,63 @@ lesson.table(
 # Wu and Maji compare retrieval with a model trained on DTD2. We do not have it, so we compare with
 # chance.
 
+
 # %% tags=["claims"]
-for _, [rated] in lesson.tasks("rated"):
-    common, latin = (
-        birds(name=n, attributes=0, within="top-1") for n in ("common", "species")
-    )
-    claims.test("common-names", rated.name, common - latin)
-    species, bird = (
-        birds(name=n, attributes=k, within="top-5") for n in ("species", "bird")
-    )
-    claims.test(
-        "attributes-rescue",
-        rated.name,
-        species - birds(name="species", attributes=0, within="top-5"),
-    )
-    claims.test("bird-suffices", rated.name, bird - species, above=-5)
-claims.untested(
+def per_image(
+    table: pd.DataFrame, side: pd.Series, statistic: str = "mean"
+) -> pd.DataFrame:
+    """Each image's outcomes on each side of a comparison, as one figure."""
+    keys = ["data", "image", "group", side.rename("side")]
+    return table.groupby(keys, sort=False)["correct"].agg(statistic).reset_index()
+
+
+zero_shot = zero_shot.reset_index(drop=True)
+model, prompt = zero_shot["model"], zero_shot["prompt"]
+is_vit, is_favoured = (
+    model.str.startswith("ViT"),
+    prompt.str.endswith(("pattern", "object")),
+)
+gains = gap(retrieval, "CLIP", "chance", by="ranking", within="task").set_index("task")
+claims = {
+    "transformers": gap(per_image(zero_shot, is_vit), True, False, by="side"),
+    "best-prompts": gap(per_image(zero_shot, is_favoured), True, False, by="side"),
+    "two-colours": gains.loc[["two colours"]],
+    "colour-pattern": gains.loc[["colour + pattern"]],
+    "background": gains.loc[["background"]],
+    "foreground": gains.loc[["foreground"]],
+    "dtd2": "it needs people's descriptions",
+}
+claims |= dict.fromkeys(
+    ["largest-model", "prompt-variance"], "this profile leaves out ViT-L/14"
+)
+claims |= dict.fromkeys(
     ["common-names", "attributes-rescue", "bird-suffices"], "it needs people's ratings"
 )
-lesson.verdicts()
+if "ViT-L/14" in models:
+    claims["largest-model"] = gap(
+        per_image(zero_shot, model), "ViT-L/14", "ViT-B/16", by="side"
+    )
+    claims["prompt-variance"] = gap(
+        per_image(zero_shot, model, "std"), "ViT-B/32", "ViT-L/14", by="side"
+    )
+if settings["dtd2"]:
+    theirs = listed.query("model == 'ViT-B-32'")
+    claims["dtd2"] = gap(theirs, "people's 20", "name", by="phrases")
+if rated:
+    top5 = by_rank.query("within == 'top-5'")
+    claims["common-names"] = gap(
+        by_rank.query("within == 'top-1' and attributes == 0"),
+        "common",
+        "species",
+        by="name",
+    )
+    claims["attributes-rescue"] = gap(
+        top5.query("name == 'species'"), k, 0, by="attributes"
+    )
+    claims["bird-suffices"] = gap(
+        top5[top5["attributes"] == k], "bird", "species", by="name"
+    )
+book.verdicts(run, claims)
 
 # %% [markdown]
 # ## What to take away
@@ -344,14 +373,7 @@ lesson.verdicts()
 #
 # In the recorded classroom run:
 #
-# - The wording of a prompt moves accuracy on DTD by 12 to 18 points, more than the choice of
-#   model does.
-# - People's 20 phrases add six or seven points. Twenty selected ones add little or nothing to the
-#   name.
-# - CLIP is well above chance at two colours, and at colour with pattern. Asked for "red dots", it
-#   prefers dots on a red *background*, as Wu and Maji found.
-# - Attributes double the accuracy of scientific bird names. With them, plain "bird" does nearly
-#   as well.
+# TAKEAWAY
 #
 # **Limits.** The classroom has 10 of DTD's 47 classes, 81 images of KTH-TIPS, and half of CUB's
 # species, so its accuracies are higher than the paper's would be. KTH-TIPS2-a is in the paper
@@ -363,17 +385,30 @@ lesson.verdicts()
 # **1.** Does retrieval depend on the wording? Try the bare query, and "a fabric with …".
 
 # %% tags=["solution"]
-results = {
-    t: retrieve(t).groupby("task")["CLIP"].mean() for t in ("{}", "a fabric with {}")
-}
-markup.table((100 * pd.DataFrame(results)).reset_index(), "R-precision in percent")
+wordings = pd.concat(
+    retrieve(t).assign(wording=t.format("QUERY")) for t in ("{}", "a fabric with {}")
+)
+results = accuracy(wordings.query("ranking == 'CLIP'"), by=["task", "wording"])
+book.table(results, "R-precision in percent.", across="wording")
+
+# %% [markdown] tags=["answer"]
+# A wording can remind CLIP what kind of picture this is. It cannot teach it which colour belongs to
+# which part: if the foreground task stays near or below chance, the fault is not the prompt's.
 
 # %% [markdown]
 # **2.** Is one long prompt better than the mean of 20 short ones, as in Equation 2?
 
 # %% tags=["solution"]
-for label, prompts in (
-    ("one long", [[listing(own)] for own in selected]),
-    ("20 short", selected),
-):
-    print(f"{label}: {100 * test.hits(prompt_scorer(encoder, prompts)).mean():.1f}")
+forms = {
+    "one long": [[listing(own, encoder)] for own in selected],
+    "20 short": selected,
+}
+both = pd.concat(
+    evaluate(prompt_scorer(encoder, prompts), test).assign(prompts=form)
+    for form, prompts in forms.items()
+)
+book.table(accuracy(both, by="prompts"))
+
+# %% [markdown] tags=["answer"]
+# The words were chosen for their bare cosines, and the mean of short prompts uses exactly those. In
+# a long prompt the encoder mixes them in its own way, and gives the first few the most weight.

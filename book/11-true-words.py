@@ -29,18 +29,18 @@ import random
 import numpy as np
 import pandas as pd
 import torch
-
-from attrlens.data import cub, wordnet
-from attrlens.data.cleaning import names_in
-from attrlens.data.pools import load_pool, random_strings
 from attrlens.lesson import Lesson, Pool, plots
-from attrlens.methods.greedy import Slots
 from attrlens.methods.intervals import Outcome
-from attrlens.methods.pursuit import presence, pursuit
 from attrlens.methods.recentring import recentred
 from attrlens.methods.selection import Selection, mean_weights, top_k
 from attrlens.task import Examples
 from attrlens.trials import Trials
+
+from attrlens.data import cub, wordnet
+from attrlens.data.cleaning import names_in
+from attrlens.data.pools import load_pool, random_strings
+from attrlens.methods.greedy import Slots
+from attrlens.methods.pursuit import presence, pursuit
 
 # %%
 lesson = Lesson("11-true-words", profile, backbone, seed, k=k, truth=truth)

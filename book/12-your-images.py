@@ -35,31 +35,30 @@ seed = 0
 
 # %% tags=["setup"]
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 import attrlens
-from attrlens import markup
-from attrlens.api.selecting import choose
-from attrlens.data.pools import random_strings
-from attrlens.data.sources import load_images
-from attrlens.lesson import Lesson, Pool, plots
-from attrlens.lesson.holdout import hold_out
-from attrlens.methods.fewshot import linear_probe
-from attrlens.prompts import zero_shot
-from attrlens.trials import Trials
+from attrlens import MeanSelector, Pursuit, accuracy, book, evaluate
 
 # %%
-lesson = Lesson("12-your-images", profile, backbone, seed, k=k, truth=truth)
-encoder, settings = lesson.encoder, lesson.settings
-images, second = (load_images(str(f)) if f else None for f in (folder, second_folder))
-if images is None:
-    images = load_images(settings["images"]).only(settings.get("only"))
-    second = second or load_images(settings["second"]).only(settings.get("only"))
-lesson
+run = book.start("12-your-images", profile, backbone, seed, k=k, truth=truth)
+encoder, settings = run.encoder, run.settings
+if save_to:
+    book.check_output(save_to, folder, test_folder, second_folder, pool)
+
+images = attrlens.load_examples(folder or settings["images"], encoder)
+second = second_folder
+if not folder:
+    images = images.only(settings.get("only", images.classes))
+    second = second or attrlens.load_examples(settings["second"], encoder).only(
+        images.classes
+    )
+tests = (
+    [attrlens.load_examples(test_folder, encoder, train=images)] if test_folder else []
+)
+book.describe(run, [(images, tests)])
 
 # %% [markdown]
 # ## Each class in words
@@ -72,10 +71,9 @@ model = attrlens.select(images, pool, k, truth=truth, backbone=backbone)
 model
 
 # %%
-held = hold_out(images, str(test_folder), encoder, seed)
 words = [list(entry["attributes"]) for entry in model.classes.values()]
-lesson.gallery(
-    held.train,
+book.gallery(
+    images,
     {"words": words},
     "Examples of each class (24 at most), with its words.",
     count=24,
@@ -85,56 +83,76 @@ lesson.gallery(
 # ## Is it any good?
 #
 # Accuracy on the images that chose the words would mean nothing, so each image is scored by a
-# classifier that never saw it. The controls put that figure in its place:
+# classifier that never saw it: on your test set, less any image that is also a train image, or else
+# by cross-validation. The controls put that figure in its place:
 #
 # - **random strings** show what selection reaches with no meaning at all;
+# - **the witness**, a second model, reads the bare lists, which works only if they mean something;
 # - **the class names** show what you could have had with no labelled images;
 # - **a linear probe** shows what the images allow when nothing has to be readable.
 
 # %%
-real = lesson.pool(pool, held.train.names)
-control = lesson.pool(random_strings(len(real.words), seed))
+if tests:
+    rounds = [(images, tests[0].take(~tests[0].table["leak"]))]
+    if not len(rounds[0][1]):
+        raise attrlens.AttrlensError(
+            "Every image of test_folder is also a train image."
+        )
+else:
+    sizes = images.table.groupby("label")["group"].nunique()
+    if sizes.min() < 2:
+        raise attrlens.AttrlensError(
+            f"The class {sizes.idxmin()!r} has one image, so none can be held out. "
+            "Add images, or give a test_folder."
+        )
+    rounds = [
+        (images.take(~held), images.take(held))
+        for held in images.folds(min(4, sizes.min()), seed)
+    ]
 
+real = attrlens.embed_pool(pool, encoder, images.names)
+pools = {("words", seed): real}
+for draw in run.seeds:
+    strings = attrlens.random_strings(len(real), draw)
+    pools["random strings", draw] = attrlens.embed_pool(strings, encoder)
 
-def selector(method: str, own: Pool) -> Callable:
-    return lambda x, y: choose(x, y, own.vectors, method, k, truth).scorer(own.vectors)
+tables = []
+for train, test in rounds:
+    names = attrlens.zero_shot(encoder, train.names)
+    probe = attrlens.LinearProbe().fit(train.X, train.y)
+    tables += [
+        evaluate(names, test).assign(classifier="class names"),
+        evaluate(probe, test).assign(classifier="linear probe"),
+    ]
+    for (kind, draw), own in pools.items():
+        fitted = Pursuit(own, k, truth).fit(train.X, train.y)
+        found = {
+            "pursuit": evaluate(fitted, test),
+            "witness": attrlens.witness(fitted.words_, train, test, run.witness),
+            "mean selector": evaluate(MeanSelector(own, k).fit(train.X, train.y), test),
+        }
+        tables += [
+            rows.assign(classifier=f"{name}, {kind}", draw=draw)
+            for name, rows in found.items()
+        ]
 
-
-methods = {
-    "pursuit, words": selector("pursuit", real),
-    "pursuit, random strings": selector("pursuit", control),
-    "mean selector, words": selector("mean", real),
-    "mean selector, random strings": selector("mean", control),
-    "class names": lambda x, y: zero_shot(encoder, held.train.names),
-    "linear probe": lambda x, y: linear_probe(x, y, penalty=0.01),
-}
-
-# %%
-trials, guesses = (
-    Trials(),
-    {name: held.predict(method) for name, method in methods.items()},
-)
-for name, guess in guesses.items():
-    trials.add_hits(
-        guess == held.test.targets.numpy(), data="held-out images", classifier=name
-    )
-plots.captioned(
-    plots.bars(trials.table(), y="classifier"),
-    f"{held.description} Chance is {100 / len(words):.0f}%.",
-    alt="Bars of held-out accuracy for the word classifier and five controls.",
+outcomes = pd.concat(tables)
+results = accuracy(outcomes, by="classifier").sort_values("classifier")
+book.bars(
+    results,
+    "classifier",
+    caption=f"Accuracy on {outcomes['image'].nunique()} held-out images. Chance is {100 / len(words):.0f}%.",
 )
 
 # %% [markdown]
 # ## What does it confuse?
 
 # %%
-names, guess = np.array(held.train.names), guesses["pursuit, words"]
-mistakes = pd.DataFrame(
-    {"class": names[held.test.targets.numpy()], "taken for": names[guess]}
+mistakes = outcomes.query("classifier == 'pursuit, words' and label != predicted")
+counts = mistakes.value_counts(["label", "predicted"]).reset_index(name="images")
+book.table(
+    counts.head(10), f"{len(mistakes)} held-out mistakes. These are the most frequent."
 )
-mistakes = mistakes[guess != held.test.targets.numpy()]
-counts = mistakes.value_counts().reset_index(name="images")
-markup.table(counts.head(10), f"{len(mistakes)} held-out mistakes. The most frequent:")
 
 # %% [markdown]
 # ## Why this label?
@@ -148,11 +166,9 @@ markup.table(counts.head(10), f"{len(mistakes)} held-out mistakes. The most freq
 # weight than about this image. The heatmaps show whether the word looks at the object at all.
 
 # %%
-example = held.test.images.take([len(held.test) // 2])
-why = attrlens.explain(model, example.paths[0])
-markup.figure(
-    markup.Html(why._repr_html_()), "One prediction, word by word.", [example]
-)
+example = test.take([len(test) // 2])
+why = attrlens.explain(model, example.table["path"][0])
+book.cards(why.cards(), "One prediction, word by word.", [example], width=6.5)
 
 # %% [markdown]
 # ## How does a second set differ?
@@ -160,16 +176,12 @@ markup.figure(
 # As in [chapter 6](06-shift.ipynb), this needs no labels.
 
 # %%
-if second is None:
-    changes = markup.tag("p", "Give a second_folder to see a shift.")
-else:
+ends, caption = pd.DataFrame(), "Give a second_folder to see a shift."
+if second:
     shift = attrlens.shift(images, second, pool, backbone=backbone)
-    ends = shift.drop(shift.index[5:-5])
-    changes = markup.table(
-        ends,
-        f"{shift['significant'].sum()} words changed by more than chance. The two ends:",
-    )
-changes
+    ends = shift.drop(shift.index[5:-5]).drop(columns="significant")
+    caption = f"{shift['significant'].sum()} words changed by more than chance. These are the two ends."
+book.table(ends, caption)
 
 # %% [markdown]
 # ## Save, edit, reload
@@ -179,29 +191,22 @@ changes
 
 # %%
 scratch = tempfile.TemporaryDirectory()
-file = Path(str(save_to) or Path(scratch.name, "classifier.json")).expanduser()
+file = Path(save_to or Path(scratch.name, "classifier.json")).expanduser()
 model.save(file)
 print("\n".join(file.read_text(encoding="utf-8").splitlines()[: k + 9]))
 
 # %% [markdown]
-# Edits return a copy. Weights and bias were fitted together, so deleting a word lowers the class's
-# score on every image, not only on those that show it. Always measure an edit.
+# Edits return a copy. They take away or add a word's *evidence*, and move the bias so that the
+# class's average score stays as it was. Always measure an edit.
 
 # %%
 label, word = why.predicted, why.table["attribute"].iloc[-1]
-attrlens.load(file).reweight(label, word, why.table["weight"].iloc[-1] / 2).save(
-    Path(scratch.name, "edited.json")
+edited = attrlens.load(file).delete(label, word)
+before, after = (
+    (evaluate(one.scorer(encoder), images)["predicted"] == label).sum()
+    for one in (model, edited)
 )
-edited = attrlens.load(Path(scratch.name, "edited.json"))
-wins = [
-    (
-        m.scorer(encoder)(held.test.vectors).argmax(1) == list(m.classes).index(label)
-    ).sum()
-    for m in (model, edited)
-]
-print(
-    f"Images given to {label!r}: {wins[0]}. With half the weight on {word!r}: {wins[1]}."
-)
+print(f"Images given to {label!r}: {before}. Without {word!r}: {after}.")
 
 # %% [markdown]
 # ## What to take away
@@ -217,10 +222,14 @@ print(
 #
 # ## Exercises
 #
-# **1.** Turn the dial to `truth=1`. Do the words read better to you?
+# **1.** Turn the dial to `truth=0`. How do the words read now?
 
 # %% tags=["solution"]
-attrlens.select(images, pool, k, truth=1, backbone=backbone)
+attrlens.select(images, pool, k, truth=0, backbone=backbone)
+
+# %% [markdown] tags=["answer"]
+# At 0, any word may serve if it separates the classes, whether or not it is in the pictures. Such a
+# list is often a little more accurate, and much harder to believe.
 
 # %% [markdown]
 # **2.** Write a small pool of your own, and see how it divides among the classes.
@@ -239,3 +248,7 @@ mine = [
     "winged",
 ]
 attrlens.select(images, mine, k=2, backbone=backbone)
+
+# %% [markdown] tags=["answer"]
+# A selector can only choose among what it is offered. A class that none of your words fits gets the
+# least bad ones, so a small pool should cover every class. In return, you can vouch for each word.

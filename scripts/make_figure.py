@@ -5,13 +5,13 @@ import textwrap
 import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
+from attrlens.lesson import plots
+from attrlens.lesson.results import recorded
+from attrlens.markup import thumbnail
 
 import attrlens
 from attrlens.data.descriptors import read_descriptors
 from attrlens.data.sources import load_images
-from attrlens.lesson import plots
-from attrlens.lesson.results import recorded
-from attrlens.markup import thumbnail
 from attrlens.paths import BOOK
 
 CLASS, DATA = "tiger", "imagenet-100:test"

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from hypothesis import settings
 
-from attrlens.cli import main
+from attrlens.cli import run as run_command
 from attrlens.encoder.encoder import Encoder
 from attrlens.paths import STARTER, data_dir
 from attrlens.tensors import default_device
@@ -85,10 +85,6 @@ def cli(capsys):
     """Run a command in this process. Returns its status, its output and its messages."""
 
     def run(*arguments):
-        try:
-            status = main([str(argument) for argument in arguments])
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
+        return run_command([str(argument) for argument in arguments]), *capsys.readouterr()
 
     return run

@@ -18,8 +18,6 @@ from attrlens import AttrlensError, Encoder
 from attrlens.encoder import digests
 from attrlens.encoder.digests import file_digests
 from attrlens.encoder.shares import embed_share
-from attrlens.lesson import memo
-from attrlens.methods.fewshot import gda
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -177,13 +175,3 @@ def test_a_damaged_cache_is_named(tmp_path):
     StandIn().image_store().path.write_bytes(b"not a database" * 100)
     with pytest.raises(AttrlensError, match=r"sqlite is damaged.*Delete it"):
         StandIn().images(paths)
-
-
-def test_a_fit_is_recalled_only_for_the_same_data_and_code(monkeypatch):
-    x, y = torch.randn(8, 4), torch.arange(8) % 2
-    (first, seconds), (again, recalled) = (memo.timed_fit(gda, x, y) for _ in range(2))
-    assert seconds == recalled and torch.equal(first.matrix, again.matrix)
-    assert torch.allclose(first.matrix.cpu(), gda(x, y).matrix)
-    assert torch.allclose(memo.timed_fit(gda, x, 1 - y)[0].matrix, first.matrix.flip(0))
-    monkeypatch.setattr(memo, "_code", lambda module: b"changed")
-    assert memo.timed_fit(gda, x, y)[1] != seconds

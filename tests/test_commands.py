@@ -64,6 +64,7 @@ def test_shift_names_the_change(cli, tmp_path):
     table = pd.read_csv(tmp_path / "s.csv")
     assert list(table)[:2] == ["attribute", "change"] and table["significant"][0]
     assert table["attribute"].tolist() == ["black and white drawing", "round", "colorful"]
+    assert table["change"].sum() == pytest.approx(0, abs=1e-3)
 
 
 def test_audit_exposes_descriptors_that_ride_on_the_name(cli, make_folder, tmp_path):
@@ -112,7 +113,7 @@ def test_users_text_stays_text(cli, make_folder, tmp_path):
         ["select", "emoji:train", "-o", "m.json", "--pool", "m.json"],
         ["embed", "emoji:train", "--backbone", "RN5"], ["embed", "."], ["embed", "birds:train"],
         ["classify", "m.json", "emoji:test"], ["audit", "m.json", "emoji:test"], ["fetch"],
-        ["fetch", "nope"], ["fetch", "imagenet"], ["book", "99"], ["book", "--profile", "nope"],
+        ["fetch", "nope"], ["embed", "emoji:train", "--device", "abacus"], ["book", "99"], ["book", "--profile", "nope"],
         ["book", "1", "-p", "kk", "3"], ["book", "1", "-p", "k", "many"], ["book", "--record"],
         ["benchmark", "nope"],
     ],
@@ -129,7 +130,10 @@ def test_a_mistake_gets_one_message_and_loses_nothing(arguments, cli, tmp_path, 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     (tmp_path / "out").write_text("old")
-    with pytest.raises(OSError, match="full"), files.replacing(tmp_path / "out") as draft:
+    with (
+        pytest.raises(attrlens.AttrlensError, match="out: full"),
+        files.replacing(tmp_path / "out") as draft,
+    ):
         draft.write_text("half")
         raise OSError("full")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
@@ -148,7 +152,29 @@ def test_help_loads_no_torch_and_a_warm_classify_no_model(make_folder, words, tm
     assert "torch" not in modules_after("--help")
     attrlens.select(folder := make_folder("train"), words).save(tmp_path / "m.json")
     loaded = modules_after("classify", tmp_path / "m.json", folder)
-    assert not {"open_clip", "jupyter_book", "papermill", "jupytext"} & set(loaded)
+    assert not {"open_clip", "jupyter_book", "papermill", "jupytext", "sklearn"} & set(loaded)
+
+
+def test_importing_changes_nothing_in_the_process():
+    code = """
+import gc, os, warnings, matplotlib, PIL.Image, PIL.ImageFile, PIL.PngImagePlugin
+import open_clip, seaborn, sklearn.model_selection, requests, scipy.special, joblib, pydantic
+
+def state():
+    pillow = PIL.Image.MAX_IMAGE_PIXELS, PIL.ImageFile.LOAD_TRUNCATED_IMAGES, PIL.PngImagePlugin.MAX_TEXT_CHUNK
+    collector = gc.isenabled(), gc.get_freeze_count(), gc.get_threshold()
+    style = {key: value for key, value in dict.items(matplotlib.rcParams) if key != "backend"}
+    return pillow, collector, style, list(warnings.filters), warnings.showwarning, dict(os.environ)
+
+before = state()
+import attrlens, attrlens.cli
+[getattr(attrlens, name) for name in attrlens.__all__]
+assert state() == before
+attrlens.book.bars(seaborn.categorical.pd.DataFrame({"a": ["x"], "accuracy": [1.0]}), "a", caption="")
+assert state()[2] == before[2]
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_the_benchmark_prints_two_ratios(cli, tmp_path):

@@ -1,19 +1,12 @@
 """The GPU against the CPU. Where there is no GPU, ``test_mock_gpu.py`` runs these on a mock."""
 
 import pytest
-import torch
 import torch.nn.functional as F
+from attrlens.methods.scoring import Scorer
 
 import attrlens
-from attrlens import Encoder
+from attrlens import Encoder, Pool, Scorer
 from attrlens.benchmarks.scale import synthetic
-from attrlens.encoder.coop import fit_coop
-from attrlens.methods import fewshot
-from attrlens.methods.correction import in_words
-from attrlens.methods.pursuit import pursuit
-from attrlens.methods.scoring import Scorer, evaluate
-from attrlens.methods.selection import fit_probe, mean_weights, top_k
-from attrlens.methods.shift import attribute_shift
 from attrlens.tensors import default_device
 
 pytestmark = pytest.mark.cuda
@@ -32,37 +25,44 @@ def test_embeddings_agree(backbone, precision, least, photos, words, tmp_path, m
         assert (cpu * gpu).sum(1).mean() > least
 
 
+def names(pool):
+    return Scorer(100 * pool.vectors[:20])
+
+
 METHODS = {
-    "pursuit": lambda x, y, w: pursuit(x, y, w).scorer(w),
-    "mean": lambda x, y, w: top_k(mean_weights(x, y, w)).scorer(w),
-    "probe": lambda x, y, w: top_k(fit_probe(x, y, w, steps=200).weights).scorer(w),
-    "in words": lambda x, y, w: in_words(fewshot.gda(x.to(w), y), x, y, w).scorer(w),
-    "linear probe": lambda x, y, w: fewshot.linear_probe(x.to(w), y),
-    "WiSE-FT": lambda x, y, w: fewshot.wise_ft(x, y, Scorer(100 * w[:20]), steps=20),
+    "pursuit": attrlens.Pursuit,
+    "mean": attrlens.MeanSelector,
+    "probe": lambda pool: attrlens.ProbeSelector(pool, steps=200),
+    "correction": lambda pool: attrlens.WordCorrection(pool, names(pool)),
+    "linear probe": lambda pool: attrlens.LinearProbe(),
+    "WiSE-FT": lambda pool: attrlens.WiSEFT(names(pool), 1e-3, steps=20),
+    "Tip-Adapter-F": lambda pool: attrlens.TipAdapter(names(pool), 20, epochs=1),
+    "GDA": lambda pool: attrlens.GDA(names(pool), 1),
 }
 
 
-@pytest.mark.parametrize("fit", METHODS.values(), ids=METHODS)
-def test_classifiers_agree(fit):
-    images, targets, words = synthetic(2000, 20, 500)
-    cpu, gpu = (fit(images, targets, w) for w in (words.cpu(), words))
-    assert gpu.matrix.device.type == default_device().type
-    assert torch.isclose(*(evaluate(s, images, targets).mean() for s in (cpu, gpu)), atol=0.02)
+@pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+def test_classifiers_agree(method):
+    X, y, pool = synthetic(2000, 20, 500)
+    cpu, gpu = (method(p).fit(X, y) for p in (Pool(pool.words, pool.vectors.cpu()), pool))
+    assert gpu.coef_.device.type == default_device().type
+    assert gpu.score(X, y) == pytest.approx(cpu.score(X, y), abs=0.02)
 
 
 def test_shifts_agree():
-    images, _, words = synthetic(400, 20, 50)
+    X, _, pool = synthetic(400, 20, 50)
     cpu, gpu = (
-        attribute_shift(*images.chunk(2), w, range(50)).sort_values("attribute")
-        for w in (words.cpu(), words)
+        attrlens.shift(*X.chunk(2), p).sort_values("attribute")
+        for p in (Pool(pool.words, pool.vectors.cpu()), pool)
     )
     assert gpu["low"].tolist() == pytest.approx(cpu["low"].tolist(), abs=1e-3)
 
 
-def test_coop_agrees(encoder, photos):
-    task = (["fox", "owl"], encoder.images(photos[:4]), torch.tensor([0, 1, 0, 1]), 3)
-    cpu, gpu = (fit_coop(e, *task).matrix.cpu() for e in (Encoder(device="cpu"), encoder))
-    assert F.cosine_similarity(cpu, gpu).min() > 0.99
+def test_coop_agrees(encoder, photos, monkeypatch):
+    coop, task = attrlens.CoOp(["fox", "owl"], epochs=3), (encoder.images(photos[:4]), [0, 1, 0, 1])
+    gpu = coop.fit(*task).coef_.cpu()
+    monkeypatch.setattr("attrlens.methods.coop.Encoder", lambda name: Encoder(name, device="cpu"))
+    assert F.cosine_similarity(coop.fit(*task).coef_, gpu).min() > 0.99
 
 
 def test_a_classifier_is_made_and_used_on_the_gpu(make_folder, words):
@@ -72,3 +72,9 @@ def test_a_classifier_is_made_and_used_on_the_gpu(make_folder, words):
     assert predictions.accuracy > 80
     path, predicted = predictions.table.loc[0, ["path", "predicted"]]
     assert attrlens.explain(model, path).predicted == predicted
+    assert (
+        model.swap("frog", *model.table()["attribute"][:1], "wet")
+        .scorer(Encoder())
+        .bias.isfinite()
+        .all()
+    )

@@ -18,10 +18,8 @@ from attrlens.benchmarks import encoding as stock
 from attrlens.benchmarks.timing import Inputs
 from attrlens.data.pools import load_pool
 from attrlens.encoder._fast import convolutions, resnet, text
-from attrlens.encoder.coop import fit_coop
 from attrlens.paths import STARTER
 from attrlens.prompts import named
-from attrlens.task import load_train
 
 
 def cosines(a, b):
@@ -142,14 +140,6 @@ def test_a_heatmap_is_hotter_on_the_side_that_holds_the_object(backbone, photos,
 def test_coop_has_the_gradient_of_the_padded_step(encoder):
     (row,) = stock.coop_step(Inputs([], small=True))
     assert row.agreement > 0.9999
-
-
-def test_coop_learns(encoder, make_folder):
-    train = load_train(make_folder("train", {"a": "wolf", "b": "fox", "c": "dog"}), encoder)
-    names = ["fox", "dog", "wolf"]  # wrong on purpose, so that there is something to learn
-    fits = [fit_coop(encoder, names, train.vectors, train.targets, steps) for steps in (1, 15)]
-    early, late = (F.cross_entropy(fit(train.vectors).cpu(), train.targets) for fit in fits)
-    assert late < early / 2
 
 
 def test_missing_weights_are_an_error_and_never_random(photos, tmp_path, empty_cache):

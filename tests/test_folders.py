@@ -81,14 +81,6 @@ def test_unlabelled_images_make_no_class(make, mark, tmp_path):
     assert images.labels == list(images.names) == ["a", "unknown"]
 
 
-def test_one_photo_in_two_classes_is_named(tmp_path):
-    tree(tmp_path, "a", "b", "b", "c")
-    for name, end in (("a/0", "x"), ("b/1", "x"), ("b/2", "y"), ("c/3", "z")):
-        (tmp_path / f"{name}.jpg").write_text("-" * 5000 + end)
-    with pytest.warns(AttrlensWarning, match=r"1 in all: \S*0.jpg \('a'\) and \S*1.jpg \('b'\)$"):
-        assert len(load_images(tmp_path)) == 4
-
-
 def test_only_unlabelled_images_are_all_kept(tmp_path):
     images = load_images(tree(tmp_path, "_unlabeled", "_unlabeled"))
     assert len(images) == 2 and not images.names

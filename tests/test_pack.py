@@ -4,14 +4,9 @@ import numpy as np
 import pytest
 
 import attrlens
-from attrlens.data import cub
-from attrlens.data.descriptors import descriptors_for
+from attrlens import book, evaluate, load_examples, prompt_scorer, templated, with_names
 from attrlens.data.manifests import folder_of, manifests, read_index
-from attrlens.data.pools import load_pool
-from attrlens.methods.selection import mean_weights, top_k
 from attrlens.paths import MANIFESTS
-from attrlens.prompts import prompt_scorer, templated, with_names
-from attrlens.task import load_test, load_train
 
 pytestmark = pytest.mark.pack
 
@@ -21,21 +16,18 @@ pytestmark = pytest.mark.pack
     [("test", [76.4, 80.0, 79.0, 33.8, 45.7]), ("sketch", [51.7, 55.0, 54.4, 26.8, 33.4])],
 )
 def test_deterministic_rows_agree_with_the_reference(split, expected, encoder):
-    train = load_train("imagenet-100:train", encoder)
-    test, own = (
-        load_test(f"imagenet-100:{split}", encoder, train),
-        descriptors_for("imagenet", train.classes),
-    )
+    train = load_examples("imagenet-100:train", encoder)
+    test = load_examples(f"imagenet-100:{split}", encoder, train=train)
+    own = book.descriptors_for("imagenet", train.classes)
     prompts = [
         templated(train.names, "{}"),
         templated(train.names, "a photo of a {}."),
         with_names(train.names, own),
         own,
     ]
-    words = encoder.texts(load_pool("vaw+lsa", train.names))
     scorers = [prompt_scorer(encoder, texts) for texts in prompts]
-    scorers.append(top_k(mean_weights(train.vectors, train.targets, words)).scorer(words))
-    assert [100 * test.hits(scorer).mean() for scorer in scorers] == pytest.approx(
+    scorers.append(attrlens.MeanSelector("vaw+lsa").fit(train.X, train.y))
+    assert [100 * evaluate(s, test)["correct"].mean() for s in scorers] == pytest.approx(
         expected, abs=1.5
     )
 
@@ -55,20 +47,22 @@ def test_pursuit_reaches_its_targets(dataset, least):
 
 
 def test_fast_precision_keeps_embeddings_and_accuracy(encoder):
-    train = load_train("imagenet-100:train", encoder)
+    train = load_examples("imagenet-100:train", encoder)
     exact, fast = (
-        load_test("imagenet-100:test", e, train)
+        load_examples("imagenet-100:test", e, train=train)
         for e in (encoder, attrlens.Encoder(precision="fast"))
     )
     scorer = prompt_scorer(encoder, templated(train.names, "a photo of a {}."))
-    assert (exact.vectors * fast.vectors).sum(1).mean() >= 0.998
-    assert fast.hits(scorer).mean() == pytest.approx(exact.hits(scorer).mean(), abs=0.005)
+    assert (exact.X * fast.X).sum(1).mean() >= 0.998
+    assert (
+        abs((evaluate(scorer, fast)["correct"] - evaluate(scorer, exact)["correct"]).mean()) < 0.005
+    )
 
 
 @pytest.mark.parametrize(("options", "truth", "accuracy"), [({}, 23, 55), ({"truth": 1}, 36, 45)])
 def test_the_dial_reaches_its_targets(options, truth, accuracy):
     model = attrlens.select("birds:train", "cub", **options)
-    ratings = cub.ratings(list(model.classes))
+    ratings = book.cub_ratings(list(model.classes))
     assert (
         100 * np.mean([ratings.at[r.label, r.attribute] >= 50 for r in model.table().itertuples()])
         >= truth

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from attrlens.methods.scoring import Scorer, evaluate
+from attrlens.methods.selection import mean_weights, top_k
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_methods import problem, seeds
@@ -12,8 +14,6 @@ from attrlens.methods.correction import in_words
 from attrlens.methods.gaussian import fit_gaussians
 from attrlens.methods.greedy import Slots
 from attrlens.methods.pursuit import _Bound, presence, pursuit
-from attrlens.methods.scoring import Scorer, evaluate
-from attrlens.methods.selection import mean_weights, top_k
 
 
 @given(seeds)
@@ -34,7 +34,7 @@ def test_each_step_takes_the_word_that_plain_least_squares_prefers(seed):
 def test_the_bound_is_its_formula_and_lies_above_the_sampled_loss():
     torch.manual_seed(0)
     means, matrix, bias = torch.randn(3, 5), torch.randn(3, 5) / 2, torch.randn(3)
-    bound = _Bound(means, caution=1)
+    bound = _Bound(means, caution=torch.ones(3))
     ours = F.cross_entropy(bound.logits(matrix, bias), torch.arange(3), reduction="none")
     bias = bias + bound.midpoint(matrix)
     for c in range(3):
@@ -91,6 +91,17 @@ def test_pursuit_beats_ranking_one_by_one(crowded):
         for s in (pursuit(x, y, words), top_k(mean_weights(x, y, words)))
     )
     assert ours > paper + 0.15
+
+
+def test_a_large_class_does_not_swallow_small_ones():
+    recall = []
+    for seed in range(8):
+        x, y, words = problem(seed, classes=3, shots=200, size=64, pool=200, noise=1.5)
+        place = F.one_hot(y).cumsum(0).gather(1, y[:, None])[:, 0]
+        train = place <= torch.tensor([64, 2, 2])[y]
+        hits = evaluate(pursuit(x[train], y[train], words).scorer(words), x[~train], y[~train])
+        recall.append(hits[y[~train] > 0].mean())
+    assert np.mean(recall) > 0.82  # 0.74 if every class is given the same caution
 
 
 def test_the_dial_favours_present_words(crowded):

@@ -7,10 +7,10 @@ from urllib.parse import unquote, urlparse
 import nbformat
 import pytest
 import yaml
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-from attrlens.building.notebooks import chapter_names
 from attrlens.paths import BOOK, ROOT
+from attrlens.site.notebooks import chapter_names
 
 pytestmark = pytest.mark.site
 
@@ -34,7 +34,7 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Open a page. The test fails if it logs an error or asks for anything from the network."""
-    page, problems = browser.new_page(), []
+    page, problems = browser.new_page(has_touch=True), []
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(str(error)))
     page.route("http*://**", lambda route: (problems.append(route.request.url), route.abort()))
@@ -91,17 +91,15 @@ def test_every_result_of_a_notebook_reaches_its_page(name, visit):
     assert visit(name).locator(".output.text_html").count() == results > 0
 
 
-@pytest.mark.parametrize("picker", ["classes", "images"])
-def test_the_explorer_answers_a_choice(picker, visit):
-    plot = visit("explore").locator(f"#{picker}")
-
-    def shown():
-        return plot.locator("image").first.get_attribute("href"), plot.locator(
-            ".annotation"
-        ).all_text_contents()
-
-    before = shown()
-    plot.locator(".updatemenu-header").click()
-    plot.locator(".updatemenu-dropdown-button").nth(2).click()
-    plot.page.wait_for_timeout(500)
-    assert all(old != new for old, new in zip(before, shown(), strict=True))
+@pytest.mark.parametrize(
+    ("button", "panel"),
+    [("primary", ".bd-sidebar-primary"), ("secondary", ".bd-sidebar-secondary")],
+)
+def test_the_menu_and_the_contents_open_on_a_phone(button, panel, visit):
+    page = visit("02-selection", 375)
+    page.locator(f".{button}-toggle:visible").tap()
+    link = page.locator(f"{panel} a.reference.internal:visible").last
+    link.scroll_into_view_if_needed()
+    expect(link).to_be_in_viewport()
+    link.tap()
+    expect(page).not_to_have_url((SITE / "02-selection.html").as_uri())

@@ -6,10 +6,10 @@ import unicodedata
 import pytest
 
 import attrlens
-from attrlens import AttrlensError, AttrlensWarning
+from attrlens import AttrlensError
 from attrlens.data.names import imagenet_names, imagenet_subset, match, readable
 from attrlens.data.sources import load_images
-from attrlens.task import load_test, load_train, targets_of
+from attrlens.examples import labelled, load_examples, read
 
 
 def test_clutter_makes_no_class_and_no_image(make_folder):
@@ -97,13 +97,13 @@ def test_an_ambiguous_table_names_its_cause(content, cause, tmp_path):
 
 
 def test_some_of_the_classes_are_matched_by_name(make_folder, encoder):
-    train = load_train(
+    train = load_examples(
         make_folder("train", {"café": "frog", "lemon": "lemon", "02.Big_cat": "tiger"}), encoder
     )
     spelt = {unicodedata.normalize("NFD", "café"): "frog", "big cat": "tiger"}
-    test = load_test(make_folder("test", spelt, "test"), encoder, train)
-    assert {test.names[n] for n in test.targets} == {"café", "big cat"}
-    assert test.names[test.targets[0]] == "big cat"
+    test = load_examples(make_folder("test", spelt, "test"), encoder, train=train)
+    assert {test.names[n] for n in test.y} == {"café", "big cat"}
+    assert test.names[test.y[0]] == "big cat"
 
 
 def test_an_unknown_class_is_named(make_folder, words):
@@ -134,16 +134,6 @@ def test_an_image_outside_every_class_is_named(make_folder, words, photos):
         attrlens.select(folder, words)
 
 
-def test_a_leak_is_reported(make_folder, words, encoder):
-    train, test = make_folder("train"), make_folder("test", split="test")
-    shutil.copy(next((train / "frog").iterdir()), test / "frog" / "renamed.webp")
-    with pytest.warns(AttrlensWarning, match=r"Leak: 1 .*renamed"):
-        result = attrlens.classify(attrlens.select(train, words), test)
-    assert result.table["leak"].sum() == 1 and "leak: 1" in repr(result)
-    with pytest.warns(AttrlensWarning, match=r"Leak: 1 .*renamed"):
-        assert len(load_test(test, encoder, load_train(train, encoder))) == len(result.table) - 1
-
-
 def test_two_classes_with_one_name_stay_two(make_folder, words):
     model = attrlens.select(
         make_folder("train", {"n03773504": "frog", "n04008634": "lemon"}), words
@@ -163,16 +153,8 @@ def touch(folder, labels):
 
 def test_numbered_folders_are_imagenet_labels(tmp_path):
     images = touch(tmp_path, ["0", "1", "10", "2"])
-    assert targets_of(images, imagenet_names()).tolist() == [0, 1, 10, 2]
+    assert labelled(read(images), imagenet_names()).y.tolist() == [0, 1, 10, 2]
 
 
 def test_a_plain_folder_of_imagenet_r_is_scored_among_its_classes(tmp_path):
     assert len(touch(tmp_path, imagenet_subset("imagenet-r")).among) == 200
-
-
-def test_halves_keep_a_group_together(encoder, make_folder):
-    train = load_train(make_folder("train"), encoder)
-    train.images.table["group"] = [number // 2 for number in range(len(train))]
-    sides = train.images.table.assign(side=train.halves(seed=1))
-    assert (sides.groupby(["label", "group"])["side"].nunique() == 1).all()
-    assert (sides.groupby("label")["side"].nunique() == 2).all()

@@ -8,12 +8,11 @@ from hypothesis import strategies as st
 
 import attrlens
 from attrlens import AttrlensError
-from attrlens.controls import random_words, shuffled_between
 from attrlens.data import wordnet
 from attrlens.data.cleaning import clean, names_in
 from attrlens.data.descriptors import descriptors_for, read_descriptors
 from attrlens.data.pools import load_pool, random_strings
-from attrlens.prompts import named, templated
+from attrlens.prompts import named, random_words, shuffled_between, templated
 
 
 def test_spellings_of_one_attribute_are_merged():

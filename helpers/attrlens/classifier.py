@@ -2,22 +2,21 @@
 
 import copy
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import pandas as pd
 import torch
 
-from attrlens import markup
 from attrlens.data.names import as_label, match, readable
 from attrlens.encoder.backbones import canonical
 from attrlens.encoder.encoder import Encoder
 from attrlens.errors import AttrlensError, listed
 from attrlens.files import PathLike, read_json, replacing
-from attrlens.methods.scoring import Scorer
-from attrlens.methods.selection import Selection
 from attrlens.schema import FORMAT, check
+from attrlens.scorer import Scorer
 
 
 @dataclass(repr=False)
@@ -35,25 +34,6 @@ class Classifier:
     backbone: str
     classes: dict[str, dict[str, Any]]
     notes: dict[str, Any] = field(default_factory=dict)
-
-    @classmethod
-    def of(
-        cls, selection: Selection, pool: Sequence[str], names: Mapping[str, str], backbone: str
-    ) -> Self:
-        """Put a selector's result into words. ``names`` gives each class's label and name, in order."""
-        classes = {}
-        rows = zip(
-            selection.index.tolist(),
-            selection.weight.tolist(),
-            selection.bias.tolist(),
-            strict=True,
-        )
-        for (label, name), (index, weights, bias) in zip(names.items(), rows, strict=True):
-            attributes = {
-                pool[j]: float(f"{w:.6g}") for j, w in zip(index, weights, strict=True) if w
-            }
-            classes[label] = {"name": name, "bias": round(bias, 4), "attributes": attributes}
-        return cls(backbone, classes)
 
     @property
     def names(self) -> dict[str, str]:
@@ -74,6 +54,8 @@ class Classifier:
         if encoder.backbone != canonical(self.backbone):
             raise AttrlensError(f"This classifier is for {self.backbone}, not {encoder.backbone}.")
         table = self.table()
+        if table.empty:
+            raise AttrlensError("No class of this classifier has an attribute.")
         words = encoder.texts(table["attribute"].tolist())
         number = {label: i for i, label in enumerate(self.classes)}
         owner = torch.tensor(table["label"].map(number).tolist(), device=words.device)
@@ -87,33 +69,78 @@ class Classifier:
             raise AttrlensError(f"There is no class {name!r}. The classes: {listed(self.classes)}.")
         return pairs[name]
 
-    def _edit(self, label: str, attribute: str | None = None) -> tuple[Self, dict[str, float]]:
-        edited = copy.deepcopy(self)
-        attributes = edited.classes[self.label_of(label)]["attributes"]
-        if attribute is not None and attribute not in attributes:
-            raise AttrlensError(
-                f"{label!r} has no attribute {attribute!r}. It has {listed(attributes)}."
+    def centred_on(self, mean_image: torch.Tensor) -> Self:
+        """A copy that knows its average image, at which every edit keeps a class's score."""
+        numbers = " ".join(f"{value:.5f}" for value in mean_image.tolist())
+        return replace(self, notes=self.notes | {"mean_image": numbers})
+
+    def _mean_image(self, encoder: Encoder) -> torch.Tensor:
+        """The train images' mean embedding, or an estimate where the file does not hold it.
+
+        The estimate is the point nearest to an everyday photograph at which the classes about tie.
+        """
+        if "mean_image" not in self.notes:
+            matrix, bias = self.scorer(encoder)
+            start = encoder.images("emoji:photo").mean(0).to(matrix.device)
+            scores, rows = Scorer(matrix, bias)(start), matrix - matrix.mean(0)
+            gram = rows @ rows.T
+            ridge = (0.01 * gram.diagonal().mean() + 1e-9) * torch.eye(
+                len(gram), device=gram.device
             )
-        return edited, attributes
+            return start - torch.linalg.solve(gram + ridge, scores - scores.mean()) @ rows
+        try:
+            numbers = [float(number) for number in self.notes["mean_image"].split()]
+            return torch.tensor(numbers, device=encoder.device).view_as(encoder.texts(["red"])[0])
+        except (AttributeError, ValueError, RuntimeError):
+            raise AttrlensError("The classifier's 'mean_image' is damaged. Remove it.") from None
+
+    def _attributes(self, label: str, including: str) -> dict[str, float]:
+        attributes = self.classes[self.label_of(label)]["attributes"]
+        if including not in attributes:
+            raise AttrlensError(
+                f"{label!r} has no attribute {including!r}. It has {listed(attributes)}."
+            )
+        return attributes
+
+    def _edited(self, label: str, weights: Mapping[str, float]) -> Self:
+        """A copy with these weights, and the bias that leaves the class's average score alone.
+
+        Cosines are all positive, so a weight lifts its class on every image. Only the rest of its
+        effect, by which images differ, is the word's evidence.
+        """
+        edited, encoder = copy.deepcopy(self), Encoder(self.backbone)
+        entry = edited.classes[self.label_of(label)]
+        usual = encoder.texts(list(weights)) @ self._mean_image(encoder)
+        for (word, weight), cosine in zip(weights.items(), usual.tolist(), strict=True):
+            entry["bias"] = round(
+                entry["bias"] + (entry["attributes"].get(word, 0) - weight) * cosine, 6
+            )
+            entry["attributes"][word] = float(weight)
+        return edited
 
     def delete(self, label: str, attribute: str) -> Self:
-        """A copy in which a class has lost an attribute."""
-        edited, attributes = self._edit(label, attribute)
-        del attributes[attribute]
+        """A copy in which a class has lost an attribute.
+
+        Like every edit, this moves the class's bias so that its average score over the train
+        images stays as it was.
+        """
+        self._attributes(label, including=attribute)
+        edited = self._edited(label, {attribute: 0})
+        del edited._attributes(label, including=attribute)[attribute]
         return edited
 
     def reweight(self, label: str, attribute: str, weight: float) -> Self:
         """A copy in which a class has this attribute at this weight, whether it had it or not."""
-        edited, attributes = self._edit(label)
-        attributes[attribute] = float(weight)
-        return edited
+        if not math.isfinite(weight):
+            raise AttrlensError(f"A weight should be a number, not {weight}.")
+        return self._edited(label, {attribute: weight})
 
     def swap(self, label: str, old: str, new: str) -> Self:
         """A copy in which a class's attribute has given its weight to another."""
-        edited, attributes = self._edit(label, old)
-        weight = attributes.pop(old)
-        attributes[new] = attributes.get(new, 0) + weight
-        return edited
+        weight = self._attributes(label, including=old)[old]
+        edited = self.delete(label, old)
+        held = edited.classes[self.label_of(label)]["attributes"].get(new, 0)
+        return edited.reweight(label, new, held + weight)
 
     def save(self, path: PathLike) -> None:
         """Write the classifier as JSON, whole or not at all."""
@@ -148,8 +175,9 @@ class Classifier:
             for entry in self.classes.values()
         ]
         frame = pd.DataFrame({"class": self.names.values(), "attributes (weights)": words})
-        box = markup.tag("div", markup.table(frame), style="max-height:26rem;overflow-y:auto")
-        return box._repr_html_()
+        with pd.option_context("display.max_colwidth", None):
+            table = frame.to_html(index=False, border=0, justify="left")
+        return f'<div class="attrlens scrolls tex2jax_ignore mathjax_ignore">{table}</div>'
 
 
 def load(path: PathLike) -> Classifier:

@@ -1,184 +1,286 @@
-"""The command line: its grammar, and how errors reach the user. It imports nothing heavy."""
+"""The command line. Each command is a few lines over the function of its name.
 
-import argparse
+Nothing heavy is imported until a command runs.
+"""
+
+import atexit
+import gc
 import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Annotated, Any, Literal
 
+from cyclopts import App, CycloptsError, Parameter, validators
+
+import attrlens
 from attrlens.errors import AttrlensError, AttrlensWarning
-from attrlens.startup import lasting_imports
 
-_IMAGES = "a folder, a CSV with the columns path and label, or dataset:split"
+app = App(
+    name="attrlens",
+    help="What the words in a CLIP classifier really measure.",
+    default_parameter=Parameter(negative=()),
+    help_formatter="plain",
+    version_flags=[],
+    suppress_keyboard_interrupt=False,
+)
 
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
-
-
-def _seed(text: str) -> int:
-    if not (text.isdecimal() and int(text) < 2**32):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to 2**32 - 1")
-    return int(text)
-
-
-_SHARED: dict[str, dict[str, Any]] = {
-    "--backbone": {
-        "default": "RN50",
-        "help": "RN50 (default), ViT-B/32, ViT-B/16, or open_clip's ARCH:TAG",
-    },
-    "--precision": {
-        "default": "exact",
-        "choices": ["exact", "fast"],
-        "help": "fast embeds images in 16 or 8 bits",
-    },
-    "--pool": {
-        "default": "default",
-        "metavar": "NAME|FILE",
-        "help": "a built-in pool, or a text, CSV or JSON file",
-    },
-    "--seed": {"default": 0, "type": _seed, "help": "for random draws (default 0)"},
-}
+_IMAGES = "A folder, a CSV with the columns path and label, or dataset:split."
+Images = Annotated[str, Parameter(help=_IMAGES)]
+Model = Annotated[str, Parameter(help="A saved classifier.")]
+Output = Annotated[str | None, Parameter(alias="-o", help="The file to write.")]
+Pool = Annotated[str, Parameter(help="A built-in pool, or a text, CSV or JSON file.")]
+Seed = Annotated[
+    int, Parameter(help="For random draws.", validator=validators.Number(gte=0, lt=2**32))
+]
+Backbone = Annotated[
+    str, Parameter(help="RN50, ViT-B/32, hf-hub:OWNER/NAME, ARCH:TAG, ARCH:FILE or local-dir:DIR.")
+]
+Precision = Annotated[
+    Literal["exact", "fast"], Parameter(help="fast embeds images in 16 or 8 bits.")
+]
+Device = Annotated[
+    str | None, Parameter(help="cpu, cuda, cuda:1 or mps. The default is a GPU if there is one.")
+]
 
 
-def parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
-    """The main parser, and each command's."""
-    main = _Parser(
-        prog="attrlens", description="What the words in a CLIP classifier really measure."
+def _check(output: str | None, *inputs: str | None) -> None:
+    from attrlens.files import check_output
+
+    if output is not None:
+        check_output(output, *inputs)
+
+
+def _write(table: Any, output: str | None) -> None:
+    from attrlens.files import write_csv
+
+    if output is not None:
+        write_csv(table, output)
+
+
+@app.default
+def _no_command() -> None:
+    raise AttrlensError("Name a command. attrlens --help lists them.")
+
+
+@app.command
+def select(
+    train: Images,
+    /,
+    *,
+    output: Annotated[str, Parameter(alias="-o")],
+    pool: Pool = "default",
+    k: Annotated[int, Parameter(name="-k")] = 5,
+    method: Literal["pursuit", "probe", "mean"] = "pursuit",
+    shots: int | None = None,
+    truth: float | None = None,
+    unlabelled: str | None = None,
+    seed: Seed = 0,
+    backbone: Backbone = "RN50",
+    precision: Precision = "exact",
+    device: Device = None,
+) -> None:
+    """Choose each class's words from its images.
+
+    Args:
+        output: The JSON file to write.
+        k: Words per class, at most.
+        method: Our selector, or one of the paper's.
+        shots: Use only this many images of each class.
+        truth: Pursuit's dial, from 0 (the most accurate words) to 1 (the most present).
+        unlabelled: Set the biases for these images, which should cover most classes.
+    """
+    _check(output, train, pool, unlabelled)
+    model = attrlens.select(
+        train, pool, k, method, shots, truth=truth, unlabelled=unlabelled, seed=seed,
+        backbone=backbone, precision=precision, device=device,
+    )  # fmt: skip
+    model.save(output)
+    print(model)
+
+
+@app.command
+def classify(
+    model: Model,
+    images: Images,
+    /,
+    *,
+    output: Output = None,
+    precision: Precision = "exact",
+    device: Device = None,
+) -> None:
+    """Classify images with a saved classifier."""
+    from attrlens.files import as_csv
+
+    _check(output, model, images)
+    predictions = attrlens.classify(model, images, precision, device=device)
+    _write(predictions.table, output)
+    if output is None:
+        print(as_csv(predictions.table), end="")
+    print(predictions, file=sys.stdout if output else sys.stderr)
+
+
+@app.command
+def shift(
+    before: Images,
+    after: Images,
+    /,
+    *,
+    output: Output = None,
+    pool: Pool = "default",
+    backbone: Backbone = "RN50",
+    precision: Precision = "exact",
+    device: Device = None,
+) -> None:
+    """Describe how the second set of images differs from the first."""
+    _check(output, before, after, pool)
+    table = attrlens.shift(
+        before, after, pool, backbone=backbone, precision=precision, device=device
     )
-    commands = main.add_subparsers(dest="command", required=True, metavar="COMMAND")
-
-    def command(name: str, summary: str, *shared: str, output: str = "") -> Any:
-        parser = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
-        if output:
-            parser.add_argument(
-                "-o",
-                "--output",
-                metavar=output,
-                required=name == "select",
-                help="the file to write",
-            )
-        for option in shared:
-            parser.add_argument(option, **_SHARED[option])
-        return parser.add_argument
-
-    add = command("book", "run the chapters and build the site")
-    add("chapters", nargs="*", metavar="CHAPTER", help="numbers or names to run (default: all)")
-    add("--profile", default="starter", help="starter (default), classroom or paper")
-    add(
-        "--out",
-        default="_build",
-        metavar="DIR",
-        help="gets html/, notebooks/, student/ and results/",
-    )
-    add(
-        "-p",
-        "--parameter",
-        nargs=2,
-        action="append",
-        default=[],
-        metavar=("NAME", "VALUE"),
-        help="a chapter parameter",
-    )
-    add("--record", action="store_true", help="keep this classroom run's tables in book/results")
-
-    add = command("fetch", "download data sets")
-    add("datasets", nargs="*", metavar="DATASET")
-    add("--profile", help="every data set that a profile uses")
-    add("--mirror", metavar="URL", help="a server laid out like raw.githubusercontent.com")
-
-    add = command(
-        "embed",
-        "embed images into the cache, and into a file",
-        "--backbone",
-        "--precision",
-        output="FILE.npy",
-    )
-    add("images", metavar="IMAGES", help=_IMAGES)
-
-    add = command(
-        "select", "choose each class's words from its images", *_SHARED, output="MODEL.json"
-    )
-    add("train", metavar="TRAIN", help=_IMAGES)
-    add("-k", type=int, default=5, help="words per class (default 5)")
-    add(
-        "--method", choices=["pursuit", "probe", "mean"], default="pursuit", help="default: pursuit"
-    )
-    add("--shots", type=int, metavar="N", help="use only N images of each class")
-    add(
-        "--truth",
-        type=float,
-        metavar="0..1",
-        help="0: the most accurate words; 1: the most present (default 0.25)",
-    )
-    add(
-        "--unlabelled",
-        metavar="IMAGES",
-        help="set the biases for these images, which cover most classes",
-    )
-
-    add = command(
-        "classify", "classify images with a saved classifier", "--precision", output="FILE.csv"
-    )
-    add("model", metavar="MODEL.json")
-    add("images", metavar="IMAGES", help=_IMAGES)
-
-    add = command(
-        "shift",
-        "describe how two sets of images differ",
-        "--pool",
-        "--backbone",
-        "--precision",
-        output="FILE.csv",
-    )
-    add("before", metavar="BEFORE", help=_IMAGES)
-    add("after", metavar="AFTER", help="the same, for the set to describe")
-
-    add = command(
-        "audit",
-        "test descriptors with and without class names",
-        "--backbone",
-        "--precision",
-        "--seed",
-        output="FILE.csv",
-    )
-    add("descriptors", metavar="DESCRIPTORS.json", help='{"class": ["descriptor", ...], ...}')
-    add("test", metavar="TEST", help=_IMAGES)
-    add(
-        "--test-classes-only", action="store_true", help="leave out classes that have no test image"
-    )
-
-    add = command("benchmark", "time this package beside stock open_clip", output="FILE.csv")
-    add("rows", nargs="*", metavar="ROW", help="which benchmarks (default: images text), or all")
-    add(
-        "--images",
-        metavar="IMAGES",
-        default="emoji",
-        help="the images to time (default: the starter's)",
-    )
-    add("--small", action="store_true", help="inputs a tenth of the size")
-    return main, dict(commands.choices)
+    _write(table, output)
+    print(table.drop(table.index[10:-10]).round(2).to_string(index=False))
+    print(f"All attributes share a change of {table.attrs['shared']:+.2f}, which is taken off.")
+    print(f"{table['significant'].sum()} of {len(table)} attributes changed by more than chance")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+@app.command
+def audit(
+    descriptors: str,
+    test: Images,
+    /,
+    *,
+    output: Output = None,
+    test_classes_only: bool = False,
+    seed: Seed = 0,
+    backbone: Backbone = "RN50",
+    precision: Precision = "exact",
+    device: Device = None,
+) -> None:
+    """Test descriptors with and without class names.
+
+    Args:
+        descriptors: A JSON file with a list of descriptors for each class.
+        test_classes_only: Leave out classes that have no test image.
+    """
+    _check(output, descriptors, test)
+    result = attrlens.audit(
+        descriptors, test, test_classes_only=test_classes_only, seed=seed,
+        backbone=backbone, precision=precision, device=device,
+    )  # fmt: skip
+    _write(result.accuracy, output)
+    print(result)
+
+
+@app.command
+def embed(
+    images: Images,
+    /,
+    *,
+    output: Output = None,
+    backbone: Backbone = "RN50",
+    precision: Precision = "exact",
+    device: Device = None,
+) -> None:
+    """Embed images into the cache, and into a .npy file."""
+    import numpy as np
+
+    from attrlens.data.sources import load_images
+    from attrlens.encoder.shares import embed_share
+    from attrlens.files import replacing
+
+    _check(output, images)
+    found, encoder = load_images(images), attrlens.Encoder(backbone, precision, device)
+    rank, count = embed_share(encoder, found, wait=output is not None)
+    print(f"{count} images are embedded")
+    if output and rank == 0:
+        rows = attrlens.embed(found, backbone, precision, device=device)
+        with replacing(output) as draft, draft.open("wb") as file:
+            np.save(file, rows, allow_pickle=False)
+
+
+@app.command
+def fetch(*datasets: str, profile: str | None = None, mirror: str | None = None) -> None:
+    """Download data sets.
+
+    Args:
+        datasets: Their names.
+        profile: Also every data set that this profile uses.
+        mirror: The address of a server to use instead.
+    """
+    from attrlens.data.fetch import fetch_all
+    from attrlens.data.profiles import datasets_of
+
+    if not (wanted := [*datasets, *(datasets_of(profile) if profile else [])]):
+        raise AttrlensError("Name a data set, or give --profile.")
+    fetch_all(wanted, mirror)
+
+
+@app.command
+def book(
+    *chapters: str,
+    profile: str = "starter",
+    out: str = "_build",
+    parameter: Annotated[list[tuple[str, str]] | None, Parameter(alias="-p")] = None,
+    record: bool = False,
+) -> None:
+    """Run the chapters and build the site.
+
+    Args:
+        chapters: Numbers or names to run. The default is all.
+        profile: starter, classroom or paper.
+        out: The folder that gets html/, notebooks/, student/ and results/.
+        parameter: A chapter parameter, as NAME VALUE.
+        record: Keep this classroom run's tables in book/results.
+    """
+    from attrlens.site.build import build
+
+    site = build(list(chapters), profile, out, dict(parameter or ()), record, commands=_manual())
+    print(f"The site is in {site / 'index.html'}")
+
+
+@app.command
+def benchmark(
+    *rows: str, output: Output = None, images: Images = "emoji", small: bool = False
+) -> None:
+    """Time this package beside stock open_clip.
+
+    Args:
+        rows: Which benchmarks, or all. The default is images and text.
+        small: Use inputs a tenth of the size.
+    """
+    from attrlens.benchmarks import measure
+
+    _check(output, images)
+    table = measure(list(rows), images, small)
+    _write(table, output)
+    print(table.drop(columns="hardware").round(4).to_string(index=False, na_rep=""))
+    print(table["hardware"].iloc[0])
+
+
+def _manual() -> str:
+    """Each command's help, as Markdown."""
+    from rich.console import Console
+
+    sections = []
+    for name in (name for name in app if not name.startswith("-")):
+        console = Console(file=(text := io.StringIO()), width=84)
+        app.help_print([name], console=console)
+        sections.append(f"## {name}\n\n```text\n{text.getvalue().strip()}\n```\n")
+    return "\n".join(sections)
+
+
+def run(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
-    arguments = vars(parsers()[0].parse_args(argv))
-    with lasting_imports():
-        from attrlens import commands
-
-    if isinstance(sys.stdout, io.TextIOWrapper):  # names in any script, whatever the locale
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", AttrlensWarning)
+    with warnings.catch_warnings(action="always", category=AttrlensWarning):
         warnings.showwarning = lambda message, *_, **__: print(
             f"attrlens: warning: {message}", file=sys.stderr
         )
         try:
-            commands.run(**arguments)
+            app(argv, exit_on_error=False, print_error=False, result_action="return_none")
+        except CycloptsError as error:
+            print(f"attrlens: error: {' '.join(str(error).split())} (see --help)", file=sys.stderr)
+            return 2
         except BrokenPipeError:  # the reader, such as head, has had enough
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (AttrlensError, OSError, UnicodeError) as error:
@@ -188,3 +290,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             print("attrlens: stopped. Finished work is cached.", file=sys.stderr)
             return 130
     return 0
+
+
+def main() -> int:
+    """The ``attrlens`` program. This process is ours, so it may be set up for a quick start."""
+    # Torch makes a great many objects that are never garbage, and searching them takes a second.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # names in any script, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    return run()

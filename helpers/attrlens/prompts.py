@@ -1,12 +1,17 @@
-"""Prompts with and without the class name, and the classifiers that they make."""
+"""Prompts with and without the class name, their controls, and the classifiers that they make."""
 
+import random
 from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 
+from attrlens.data.pools import BUILT_IN
 from attrlens.encoder.encoder import Encoder
-from attrlens.methods.scoring import TEMPERATURE, Scorer, class_means
+from attrlens.moments import class_means
+from attrlens.scorer import Scorer
+
+ByClass = Sequence[Sequence[str]]  # a list of texts for each class
 
 # The seven of CLIP's ImageNet templates that Tip-Adapter and GDA average.
 SEVEN_TEMPLATES = (
@@ -29,8 +34,8 @@ def named(name: str, attribute: str) -> str:
     return f"{name}, which has {attribute}."
 
 
-def with_names(names: Sequence[str], attributes: Sequence[Sequence[str]]) -> list[list[str]]:
-    """Each class's attributes as named prompts."""
+def with_names(names: Sequence[str], attributes: ByClass) -> list[list[str]]:
+    """Each class's attributes behind its name, as in "tiger, which has black stripes."."""
     return [[named(n, a) for a in own] for n, own in zip(names, attributes, strict=True)]
 
 
@@ -39,8 +44,22 @@ def templated(names: Sequence[str], *templates: str) -> list[list[str]]:
     return [[template.replace("{}", name) for template in templates] for name in names]
 
 
-def prompt_scorer(encoder: Encoder, prompts: Sequence[Sequence[str]]) -> Scorer:
-    """Score a class by the mean cosine of its prompts.
+def random_words(descriptors: ByClass, seed: int) -> list[list[str]]:
+    """A control: the same random pairs of words for every class, as many as its average list."""
+    rng, dictionary = random.Random(seed), BUILT_IN["dictionary"]()
+    count = round(sum(map(len, descriptors)) / len(descriptors))
+    return [[" ".join(rng.sample(dictionary, 2)) for _ in range(count)]] * len(descriptors)
+
+
+def shuffled_between(descriptors: ByClass, seed: int) -> list[list[str]]:
+    """A control: each class gets the descriptors of another."""
+    order = random.Random(seed).sample(range(len(descriptors)), len(descriptors))
+    donor = dict(zip(order, order[1:] + order[:1], strict=True))
+    return [list(descriptors[donor[number]]) for number in range(len(descriptors))]
+
+
+def prompt_scorer(encoder: Encoder, prompts: ByClass) -> Scorer:
+    """The classifier that scores each class by the mean cosine of its prompts.
 
     That is a product with their mean embedding, which must not be brought back to unit length.
     """
@@ -49,7 +68,12 @@ def prompt_scorer(encoder: Encoder, prompts: Sequence[Sequence[str]]) -> Scorer:
     return Scorer(class_means(vectors, owner))
 
 
-def zero_shot(encoder: Encoder, names: Sequence[str]) -> Scorer:
-    """The strong zero-shot classifier that few-shot methods start from, with CLIP's logit scale."""
-    matrix = prompt_scorer(encoder, templated(names, *SEVEN_TEMPLATES)).matrix
-    return Scorer(TEMPERATURE * F.normalize(matrix, dim=1))
+def zero_shot(
+    encoder: Encoder, names: Sequence[str], templates: Sequence[str] = SEVEN_TEMPLATES
+) -> Scorer:
+    """The classifier that few-shot methods start from: a unit vector a class, times the logit scale.
+
+    The default templates are the seven of CLIP's that Tip-Adapter and GDA average.
+    """
+    matrix = prompt_scorer(encoder, templated(names, *templates)).matrix
+    return Scorer(encoder.logit_scale * F.normalize(matrix, dim=1))

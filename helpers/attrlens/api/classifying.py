@@ -1,26 +1,18 @@
-"""``classify`` and ``explain``: use a classifier."""
+"""``classify``: use a classifier."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import torch
 
-from attrlens import markup
-from attrlens.api.selecting import fingerprints
 from attrlens.classifier import Classifier, load
-from attrlens.data.imageset import ImageSet
 from attrlens.data.names import match
-from attrlens.data.pools import BUILT_IN
-from attrlens.data.sources import Source, load_images
 from attrlens.encoder.encoder import Encoder
 from attrlens.errors import AttrlensError, AttrlensWarning, listed
+from attrlens.evaluation import evaluate
+from attrlens.examples import Examples, Images, Labels, counted, embedded, labelled, read
 from attrlens.files import PathLike
-from attrlens.methods.localization import heatmaps
-from attrlens.methods.scoring import limited
-from attrlens.task import among, targets_of
-from attrlens.tensors import ROWS
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,137 +23,93 @@ class Predictions:
         table: a row per image: ``path``, ``predicted`` (a label), its readable ``name``, its
             ``score``, its ``margin`` over the runner-up, and ``leak``, which marks a train image.
             Labelled images also have ``label`` and ``correct``.
+        tested: the rows that count towards the accuracy: labelled, not trained on, and no copy of
+            an earlier image.
     """
 
     table: pd.DataFrame
+    tested: pd.DataFrame
 
     @property
     def accuracy(self) -> float | None:
-        """The percentage of labelled images that are right, or None if none has a label."""
-        return 100 * float(self.table["correct"].mean()) if "correct" in self.table else None
+        """The percentage of the tested images that are right, or None if there are none."""
+        return 100 * float(self.tested["correct"].mean()) if len(self.tested) else None
 
     def confusions(self) -> pd.DataFrame:
         """How often each label was taken for each other one, most often first."""
         if self.accuracy is None:
-            raise AttrlensError("These images have no labels, so there are no confusions.")
-        wrong = self.table[~self.table["correct"].fillna(True)]
+            raise AttrlensError(
+                "These images have no labels or were trained on, so there are no confusions."
+            )
+        wrong = self.tested[~self.tested["correct"]]
         return wrong.value_counts(["label", "predicted"]).reset_index(name="images")
 
     def __repr__(self) -> str:
-        if self.accuracy is None:
-            return f"{len(self.table)} images classified"
-        marks, leaks = self.table["correct"].dropna(), self.table["leak"]
-        text = f"accuracy {self.accuracy:.1f}% ({marks.sum()} of {len(marks)} labelled images)"
+        text = f"{len(self.table)} images classified"
+        if "label" not in self.table:
+            return text
+        if self.accuracy is not None:
+            right = self.tested["correct"].sum()
+            text = f"accuracy {self.accuracy:.1f}% ({right} of {len(self.tested)} labelled images)"
+        leaks = self.table["leak"][self.table["label"].notna()]
         if leaks.any():
-            rest = self.table["correct"][~leaks].dropna()
-            text += f"; leak: {leaks.sum()} are train images"
-            text += f", and without them it is {100 * rest.mean():.1f}%" if len(rest) else ""
+            text += f"; leak: {leaks.sum()} train images are left out of the accuracy"
+        if copies := (~leaks).sum() - len(self.tested):
+            text += f"; {copies} copies are not counted"
         return text
 
     def _repr_html_(self) -> str:
-        return markup.table(self.table.head(10), f"{self!r}. The first rows:")._repr_html_()
+        from attrlens.display.markup import table
+
+        return table(self.table.head(10), f"{self!r}. These are the first rows.")._repr_html_()
 
 
-def _true_labels(images: ImageSet, classes: dict[str, str]) -> pd.Series | None:
-    """Each image's class as the classifier spells it. Folders that name no class are not labels."""
-    if not images.names:
-        return None
-    labelled = images.table["label"] != ""
-    if not match(images.names, classes):
-        warnings.warn(
-            f"No accuracy: none of {listed(images.names)} is a class of this classifier.",
-            AttrlensWarning,
-            stacklevel=3,
+def in_classes(examples: Examples, classes: dict[str, str]) -> Examples:
+    """The examples, numbered as a classifier's classes are. Folders that name none are no labels."""
+    y = np.full(len(examples), -1)
+    if match(examples.images.names, classes):
+        known = (examples.table["label"] != "").to_numpy()
+        y[known] = labelled(examples.take(known), classes).y if known.any() else []
+    elif examples.images.names:
+        message = (
+            f"No accuracy: none of {listed(examples.images.names)} is a class of this classifier."
         )
-        return None
-    numbers = targets_of(images.take(labelled.to_numpy()), classes)
-    return pd.Series(np.array(list(classes))[numbers.numpy()], images.table.index[labelled])
+        warnings.warn(message, AttrlensWarning, stacklevel=3)
+    return replace(examples, y=y, classes=classes)
 
 
-def classify(model: Classifier | PathLike, images: Source, precision: str = "exact") -> Predictions:
+def classify(
+    model: Classifier | PathLike,
+    images: Images,
+    precision: str = "exact",
+    *,
+    labels: Labels = None,
+    device: str | None = None,
+) -> Predictions:
     """Give each image the class of highest score.
 
     Args:
         model: a classifier, or the file that holds one.
-        images: a folder, a CSV or ``dataset:split``. Labels are matched to classes by name.
+        images: the images. Their labels, if they have any, are matched to classes by name.
         precision: ``exact`` or ``fast``.
+        labels: each image's class, where the images bring none.
+        device: where to compute. The default is a GPU if there is one.
     """
-    model, images = model if isinstance(model, Classifier) else load(model), load_images(images)
-    encoder, names = Encoder(model.backbone, precision), model.names
-    truth = _true_labels(images, names)
-    scorer, allowed = model.scorer(encoder), among(images, names)
-    vectors, shape = encoder.images(images.paths), (len(images), min(2, len(names)))
-    scores, numbers = np.empty(shape, np.float32), np.empty(shape, int)
-    for start in range(0, len(vectors), ROWS):
-        rows = slice(start, start + ROWS)
-        scores[rows], numbers[rows] = limited(scorer(vectors[rows]), allowed).cpu().topk(shape[1])
-    table = pd.DataFrame({"path": images.paths, "predicted": np.array(list(names))[numbers[:, 0]]})
-    table["name"] = table["predicted"].map(names)
-    table["score"], table["margin"] = scores[:, 0], scores[:, 0] - scores[:, -1]
-    if truth is not None and len(truth):
-        table["label"] = truth
-        table["correct"] = (
-            (table["label"] == table["predicted"]).astype("boolean").where(table["label"].notna())
-        )
-    seen = set(model.notes.get("trained_on", "").split())
-    table["leak"] = [key in seen for key in fingerprints(images.paths)]
-    if table["leak"].any():
-        leaked = table["path"][table["leak"]]
+    model = model if isinstance(model, Classifier) else load(model)
+    encoder = Encoder(model.backbone, precision, device)
+    examples, scorer = in_classes(read(images, labels), model.names), model.scorer(encoder)
+    examples = embedded(examples, encoder)
+    known = examples.y >= 0
+
+    outcomes = evaluate(scorer, examples).rename(columns={"image": "path"})
+    outcomes["name"] = outcomes["predicted"].map(model.names)
+    outcomes["correct"] = (
+        (outcomes["label"] == outcomes["predicted"]).astype("boolean").where(known)
+    )
+    outcomes["leak"] = examples.fingerprints.isin(model.notes.get("trained_on", "").split())
+    marks = ["label", "correct"] if known.any() else []
+    table = outcomes[["path", "predicted", "name", "score", "margin", *marks, "leak"]]
+    if len(leaked := table["path"][table["leak"]]):
         message = f"Leak: {len(leaked)} of these images were in the train set: {listed(leaked, 3)}"
         warnings.warn(message, AttrlensWarning, stacklevel=2)
-    return Predictions(table)
-
-
-@dataclass(frozen=True, repr=False)
-class Explanation:
-    """Why one image got its label.
-
-    Attributes:
-        path: the image.
-        predicted: the label of the winning class.
-        runner_up: the label of the second.
-        table: the winner's attributes: ``weight``, ``cosine``, ``contribution`` (their product,
-            which with the bias adds up to the score) and ``share`` of all contributions in percent.
-        heatmaps: attributes x 14 x 14: where each responds more than an average attribute does.
-            None if the backbone gives no heatmaps.
-    """
-
-    path: str
-    predicted: str
-    runner_up: str
-    table: pd.DataFrame
-    heatmaps: torch.Tensor | None
-
-    def __repr__(self) -> str:
-        return f"{self.predicted}, ahead of {self.runner_up}\n{self.table}"
-
-    def _repr_html_(self) -> str:
-        picture = markup.thumbnail(self.path)
-        items = [markup.card(self.predicted, [picture], [("ahead of", self.runner_up)])]
-        for number, row in enumerate(self.table.itertuples()):
-            pictures = (
-                [] if self.heatmaps is None else [markup.overlay(self.path, self.heatmaps[number])]
-            )
-            items.append(markup.card(row.attribute, pictures, [("share", f"{row.share:.0f}%")]))
-        return markup.cards(items, width=6.5)._repr_html_()
-
-
-def explain(model: Classifier | PathLike, image: PathLike) -> Explanation:
-    """Each of the winning class's words, with its share of the score and where it responds."""
-    model, paths = model if isinstance(model, Classifier) else load(model), load_images(image).paths
-    if len(paths) != 1:
-        raise AttrlensError(f"explain takes one image file, and {image} holds {len(paths)}.")
-    encoder, labels = Encoder(model.backbone), list(model.classes)
-    vector = encoder.images(paths).to(encoder.device)
-    order = model.scorer(encoder)(vector)[0].topk(min(2, len(labels))).indices.tolist()
-    table = pd.DataFrame(
-        model.classes[labels[order[0]]]["attributes"].items(), columns=["attribute", "weight"]
-    )
-    words = encoder.texts(table["attribute"].tolist()).view(len(table), vector.shape[1])
-    table["cosine"] = (words @ vector[0]).tolist()
-    table["contribution"] = table["weight"] * table["cosine"]
-    table["share"] = 100 * table["contribution"] / table["contribution"].abs().sum()
-    # Some cells respond to every text, so each word is taken relative to an average attribute.
-    centred = words - encoder.texts(BUILT_IN["default"]()[::40]).mean(0)
-    maps = heatmaps(encoder.patches(paths), centred)[0] if encoder.has_patches else None
-    return Explanation(paths[0], labels[order[0]], labels[order[-1]], table, maps)
+    return Predictions(table, table[known][counted(examples.take(known))].query("not leak"))

@@ -1,36 +1,23 @@
-"""``embed``: images to embeddings, in one process or split among several."""
-
-import datetime
-import os
+"""``embed``: images to embeddings."""
 
 import numpy as np
-import torch.distributed
 
 from attrlens.data.sources import Source, load_images
 from attrlens.encoder.encoder import Encoder
 
 
-def embed(images: Source, backbone: str = "RN50", precision: str = "exact") -> np.ndarray:
-    """One unit-length float32 row per image, in sorted path order.
+def embed(
+    images: Source, backbone: str = "RN50", precision: str = "exact", *, device: str | None = None
+) -> np.ndarray:
+    """One unit-length float32 row per image: in sorted path order for a folder or a CSV.
 
     Args:
-        images: a folder, a CSV with a ``path`` column, or ``dataset:split``.
+        images: the images. A list keeps its own order.
         backbone: the CLIP model.
         precision: ``exact`` or ``fast``.
+        device: where to compute. The default is a GPU if there is one.
     """
-    return Encoder(backbone, precision).images(load_images(images).files).numpy()
-
-
-def embed_share(images: Source, backbone: str, precision: str, wait: bool) -> tuple[int, int]:
-    """Cache this process's share of the images, as ``torchrun`` numbers it. Alone, that is all.
-
-    With ``wait``, return only when every process has finished. Returns its rank and its count.
-    """
-    rank, size = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
-    share = load_images(images).files[rank::size]
-    Encoder(backbone, precision).cache_images(share)
-    if wait and size > 1:
-        torch.distributed.init_process_group("gloo", timeout=datetime.timedelta(days=1))
-        torch.distributed.barrier()
-        torch.distributed.destroy_process_group()
-    return rank, len(share)
+    found = load_images(images)
+    if "x0" in found.table:  # a set with boxes has a row for each
+        found = found.take(~found.table["path"].duplicated().to_numpy())
+    return Encoder(backbone, precision, device).images(found).numpy()

@@ -4,9 +4,9 @@ import pandas as pd
 
 from attrlens.benchmarks import encoding, interfaces, scale
 from attrlens.benchmarks.timing import Inputs
+from attrlens.book.results import hardware
 from attrlens.data.sources import load_images
 from attrlens.errors import AttrlensError, listed
-from attrlens.lesson.results import hardware
 
 BENCHMARKS = {
     "images": encoding.resnet_images,

@@ -18,7 +18,7 @@ from attrlens.data.names import imagenet_names
 from attrlens.data.pools import BUILT_IN, load_pool
 from attrlens.encoder import backbones
 from attrlens.encoder._fast.text import encode_packed, pack
-from attrlens.encoder.coop import CONTEXT, coop_prompts
+from attrlens.encoder.context import CONTEXT, placeholder_prompts
 from attrlens.encoder.encoder import Encoder, reduced_dtype
 from attrlens.prompts import named
 
@@ -136,7 +136,7 @@ def coop_step(inputs: Inputs) -> Iterator[Row]:
     encoder = Encoder()
     model, prompts = (
         encoder.model,
-        coop_prompts(inputs.sample(list(imagenet_names().values()), 100)),
+        placeholder_prompts(inputs.sample(list(imagenet_names().values()), 100)),
     )
     packed = pack(encoder.tokenize(prompts), encoder.device)
     tokens = backbones.tokenizer(encoder.backbone)(prompts).to(encoder.device)

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from unittest import mock
 
+import torch
+
 from attrlens.tensors import default_device
 
 Value = TypeVar("Value")
@@ -49,7 +51,10 @@ class Row(NamedTuple):
 def timed(work: Callable[..., Value], *args: Any) -> tuple[Value, float]:
     """A call's result, and its seconds."""
     start = time.perf_counter()
-    return work(*args), time.perf_counter() - start
+    result = work(*args)
+    if torch.accelerator.is_available():  # a GPU may still be at work
+        torch.accelerator.synchronize()
+    return result, time.perf_counter() - start
 
 
 def in_turns(works: Sequence[Callable[..., Value]], *args: Any) -> list[tuple[Value, float]]:

@@ -28,7 +28,7 @@ IMAGE_COLUMNS = ("image", "img", *PATH_COLUMNS)
 def read_container(source: Any, labels: Labels = None) -> ImageSet:
     """A row for each entry. ``labels`` has a label for each, or names the column that does."""
     name = f"the {type(source).__name__}"
-    given = None if labels is None or isinstance(labels, str) else _texts(labels)
+    given = None if labels is None or isinstance(labels, str) else label_texts(labels)
     paths, own = list[str](), list[Any]()
     with progress(0, f"reading {name}") as bar:
         for image, label in _rows(source, labels):
@@ -38,7 +38,7 @@ def read_container(source: Any, labels: Labels = None) -> ImageSet:
                 raise AttrlensError(f"Image {len(paths)} of {name}: {error}") from None
             own.append(label)
             bar.update()
-    texts = _texts(own) if given is None else given
+    texts = label_texts(own) if given is None else given
     if len(texts) != len(paths):
         raise AttrlensError(f"There are {len(texts)} labels for {len(paths)} images.")
     refuse_undecodable(paths)
@@ -47,7 +47,7 @@ def read_container(source: Any, labels: Labels = None) -> ImageSet:
     return ImageSet.of(name, table if any(texts) else table[["path"]], sort=False)
 
 
-def _texts(labels: Any) -> list[str]:
+def label_texts(labels: Any) -> list[str]:
     if not _is_iterable(labels) or isinstance(labels, Mapping | Set | pd.DataFrame):
         raise AttrlensError("labels should be a list, with one label for each image in order.")
     return ["" if means_unlabelled(text) else text for text in map(_text, labels)]

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from attrlens.data.manifests import require
+from attrlens.data.manifests import data_file
 from attrlens.data.names import loose
 from attrlens.files import read_text
 
 
 def _entries(name: str) -> list[str]:
     """The lines of one of CUB's numbered lists, without their numbers."""
-    lines = read_text(require("vocabularies", f"cub/{name}")).strip().splitlines()
+    lines = read_text(data_file("vocabularies", f"cub/{name}")).strip().splitlines()
     return [line.split(maxsplit=1)[1].strip() for line in lines]
 
 
-def attributes() -> pd.DataFrame:
+def cub_attributes() -> pd.DataFrame:
     """Each attribute's value, body part and phrase: ``has_crown_color::red`` is "red crown"."""
     rows = []
     for entry in _entries("attributes.txt"):
@@ -34,17 +34,17 @@ def _positions(labels: Sequence[str]) -> list[int]:
     return [number[loose(label)] for label in labels]
 
 
-def ratings(labels: Sequence[str]) -> pd.DataFrame:
+def cub_ratings(labels: Sequence[str]) -> pd.DataFrame:
     """Species x attribute phrases: the percentage of people who saw that attribute."""
-    table = np.loadtxt(require("vocabularies", "cub/class_attribute_labels_continuous.txt"))
-    return pd.DataFrame(table[_positions(labels)], list(labels), attributes()["phrase"])
+    table = np.loadtxt(data_file("vocabularies", "cub/class_attribute_labels_continuous.txt"))
+    return pd.DataFrame(table[_positions(labels)], list(labels), cub_attributes()["phrase"])
 
 
 def taxonomy(labels: Sequence[str]) -> pd.DataFrame:
     """Each bird's species, genus, family and order. Four of CUB's classes are a whole genus."""
     lineage: dict[str, list[str]] = {}
     above: list[str] = []
-    for line in read_text(require("vocabularies", "cub/taxonomy.txt")).splitlines():
+    for line in read_text(data_file("vocabularies", "cub/taxonomy.txt")).splitlines():
         if line.startswith("--"):
             dashes, name = line.strip().split(" ", 1)
             above = [*above[: len(dashes) // 2 - 1], name]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from attrlens.data.manifests import require
+from attrlens.data.manifests import data_file
 from attrlens.data.names import as_label, imagenet_names, match
 from attrlens.errors import AttrlensError, listed
 from attrlens.files import PathLike, read_json
@@ -17,7 +17,7 @@ def read_descriptors(source: DescriptorSource) -> dict[str, list[str]]:
     if source == "emoji":
         source = STARTER / "words" / "descriptors.json"
     elif source == "imagenet":
-        source = require("vocabularies", "descriptors/imagenet.json")
+        source = data_file("vocabularies", "descriptors/imagenet.json")
     where, value = (
         ("The descriptors", source)
         if isinstance(source, Mapping)

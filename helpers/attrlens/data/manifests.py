@@ -45,7 +45,7 @@ def folder_of(dataset: str) -> Path:
     return (STARTER if entry["kind"] == "starter" else data_dir()) / dataset
 
 
-def require(dataset: str, relative: str) -> Path:
+def data_file(dataset: str, relative: str) -> Path:
     """A data set's file or folder, or an error that says where to get it and where to put it."""
     path = Path(inside(folder_of(dataset), relative))
     if not path.exists():
@@ -65,7 +65,7 @@ def splits(dataset: str) -> list[str]:
     """The names of a data set's splits."""
     if "splits" in manifest(dataset):
         return list(manifest(dataset)["splits"])
-    index = read_index(require(dataset, "index.csv"))
+    index = read_index(data_file(dataset, "index.csv"))
     return list(index["split"].unique()) if "split" in index else []
 
 
@@ -93,15 +93,15 @@ def _read_official(dataset: str, split: str) -> ImageSet:
     name, layout = f"{dataset}:{split}", manifest(dataset)["splits"][split]
     if "kaggle" in layout and (folder_of(dataset) / layout["kaggle"]["images"]).exists():
         layout = layout["kaggle"]
-    folder = require(dataset, layout.get("images", "."))
+    folder = data_file(dataset, layout.get("images", "."))
 
     def pairs(key: str) -> dict[str, str]:
-        lines = read_text(require(dataset, layout[key])).strip().splitlines()
+        lines = read_text(data_file(dataset, layout[key])).strip().splitlines()
         return dict(line.split(maxsplit=1) for line in lines)
 
     if "list" in layout or "ids" in layout:
         if "list" in layout:
-            members = read_text(require(dataset, layout["list"])).split()
+            members = read_text(data_file(dataset, layout["list"])).split()
         else:
             flags = pairs("flags")
             members = [path for key, path in pairs("ids").items() if flags[key] == layout["flag"]]
@@ -110,9 +110,9 @@ def _read_official(dataset: str, split: str) -> ImageSet:
     else:
         table = read_folder(folder, name).table
     if "label" not in table and "devkit" in layout:
-        table["label"] = _devkit_labels(require(dataset, layout["devkit"]), table["path"])
+        table["label"] = _devkit_labels(data_file(dataset, layout["devkit"]), table["path"])
     if "label" not in table and "solution" in layout:
-        table["label"] = _solution_labels(require(dataset, layout["solution"]), table["path"])
+        table["label"] = _solution_labels(data_file(dataset, layout["solution"]), table["path"])
     if "label" not in table:
         raise AttrlensError(f"{folder} should hold a folder for each class, but has only images.")
     if layout.get("numbered"):
@@ -152,7 +152,9 @@ def _solution_labels(solution: Path, paths: pd.Series) -> list[str]:
 
 def categories(dataset: str) -> pd.DataFrame:
     """iNaturalist's names for each class folder: common, species, genus, family and order."""
-    table = pd.DataFrame(read_json(require(dataset, manifest(dataset)["categories"]))["categories"])
+    table = pd.DataFrame(
+        read_json(data_file(dataset, manifest(dataset)["categories"]))["categories"]
+    )
     table = table.set_index("image_dir_name").rename(
         columns={"common_name": "common", "name": "species"}
     )

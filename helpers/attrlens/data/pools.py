@@ -11,7 +11,7 @@ from pathlib import Path
 from attrlens.data import cub
 from attrlens.data.cleaning import clean
 from attrlens.data.descriptors import read_descriptors
-from attrlens.data.manifests import require
+from attrlens.data.manifests import data_file
 from attrlens.data.names import imagenet_names
 from attrlens.data.pasted import refuse_several_on_a_line, without_marks
 from attrlens.errors import AttrlensError, listed
@@ -46,11 +46,11 @@ def random_strings(count: int, seed: int = 0) -> list[str]:
 
 
 def _vaw() -> list[str]:
-    return list(read_json(require("vocabularies", "vaw/attribute_index.json")))
+    return list(read_json(data_file("vocabularies", "vaw/attribute_index.json")))
 
 
 def _vaw_lsa() -> list[str]:
-    lsa = read_json(require("vocabularies", "lsa/common2rare.json"))
+    lsa = read_json(data_file("vocabularies", "lsa/common2rare.json"))
     return clean([*_vaw(), *lsa["common"], *lsa["rare"]], imagenet_names().values())
 
 
@@ -68,6 +68,7 @@ def _dictionary() -> list[str]:
 
 BUILT_IN: dict[str, Callable[[], list[str]]] = {
     "default": lambda: read_text(STARTER / "words" / "pool.txt").splitlines(),
+    "broad": lambda: read_text(STARTER / "words" / "pool.txt").splitlines(),
     "species": lambda: read_text(STARTER / "words" / "species-pool.txt").splitlines(),
     "emoji-descriptors": lambda: _descriptors("emoji"),
     "dictionary": _dictionary,
@@ -75,7 +76,7 @@ BUILT_IN: dict[str, Callable[[], list[str]]] = {
     "vaw": _vaw,
     "vaw+lsa": _vaw_lsa,
     "gpt3": lambda: clean(_descriptors("imagenet"), imagenet_names().values()),
-    "cub": lambda: cub.attributes()["phrase"].tolist(),
+    "cub": lambda: cub.cub_attributes()["phrase"].tolist(),
 }
 
 

@@ -18,8 +18,15 @@ def read_profile(name: str) -> dict[str, Any]:
     return profiles[name]
 
 
+def splits_in(settings: dict[str, Any]) -> list[str]:
+    """Every ``dataset:split`` that these settings name."""
+    return sorted(set(re.findall(r"'([\w-]+:[\w-]+)'", repr(settings))))
+
+
 def datasets_of(name: str) -> list[str]:
     """The data sets that a profile's chapters read."""
     profile = read_profile(name)
-    named = {*re.findall(r"([\w-]+):\w", repr(profile)), *profile.get("also_needs", ())}
+    named = {split.partition(":")[0] for split in splits_in(profile)} | {
+        *profile.get("also_needs", ())
+    }
     return [dataset for dataset in manifests() if dataset in named]

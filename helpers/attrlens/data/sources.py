@@ -10,7 +10,6 @@ import pandas as pd
 from PIL import Image
 
 from attrlens.data.containers import Labels, read_container
-from attrlens.data.copies import warn_of_two_classes
 from attrlens.data.folders import (
     IMAGE_SUFFIXES,
     looks_like_image,
@@ -91,7 +90,6 @@ def _whole(dataset: str, prefer: str | None) -> ImageSet:
 
 def _checked(images: ImageSet) -> ImageSet:
     """A user's own images. ImageNet-A and -R keep their 200 classes, wherever they were unpacked."""
-    warn_of_two_classes(images)
     for variant in ("imagenet-a", "imagenet-r"):
         if set(images.names) == set(imagenet_subset(variant)):
             return replace(images, among=imagenet_subset(variant))

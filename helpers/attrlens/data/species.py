@@ -1,4 +1,4 @@
-"""Common and scientific names for the data sets of living things."""
+"""Scientific names and usual colours, for the data sets of living things."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ import pandas as pd
 
 from attrlens.data import cub
 from attrlens.data.manifests import categories, read_index
-from attrlens.paths import STARTER
+from attrlens.paths import MANIFESTS, STARTER
 
 
 def taxonomy(dataset: str, classes: Mapping[str, str]) -> pd.DataFrame:
@@ -20,3 +20,8 @@ def taxonomy(dataset: str, classes: Mapping[str, str]) -> pd.DataFrame:
         table = cub.taxonomy(list(classes))
     table.insert(0, "common", [classes[label] for label in table.index])
     return table
+
+
+def usual_colours() -> pd.DataFrame:
+    """By class name, produce's usual ``colour`` and the nearest of six ``hue``. Model-labelled."""
+    return read_index(MANIFESTS / "labels" / "colours.csv").set_index("name")

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -11,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from attrlens.data.imageset import ImageSet
+from attrlens.data.sources import Source, load_images
 from attrlens.encoder import backbones, naming
 from attrlens.encoder._fast.text import can_pack, encode_packed, pack
 from attrlens.encoder._fast.transformer import fast_texts
@@ -29,16 +28,13 @@ PREPROCESSING = 2  # part of every cache key: raise it when a change moves the e
 _PRECISIONS = {torch.float32: "float32", torch.float16: "float16", torch.bfloat16: "mixed"}
 MAX_TEXT_CHARACTERS = 2000
 
-Images = ImageSet | Sequence[str | os.PathLike[str]]
 
-
-def files_of(images: Images) -> tuple[list[str], bool]:
+def files_of(images: Source) -> tuple[list[str], bool]:
     """The paths, and whether even a long picture gets the stock centre crop."""
-    if isinstance(images, ImageSet):
-        return images.paths, images.stock_crop
-    if isinstance(images, str | os.PathLike):
-        raise AttrlensError(f"Give a list of image files, not the single path {str(images)!r}.")
-    return [os.fspath(path) for path in images], False
+    if isinstance(images, list | tuple) and all(isinstance(path, str) for path in images):
+        return list(images), False
+    found = load_images(images)
+    return found.paths, found.stock_crop
 
 
 def reduced_dtype(device: torch.device) -> torch.dtype:
@@ -159,7 +155,7 @@ class Encoder:
 
         return _rows(store, cache).to(self.device)
 
-    def images(self, images: Images) -> Tensor:
+    def images(self, images: Source) -> Tensor:
         """One float32 row per image file. They stay in main memory, however many there are.
 
         A picture more than twice as wide as high, or the reverse, is the mean of squares that
@@ -167,7 +163,7 @@ class Encoder:
         """
         return _rows(self.image_store(), lambda: self.cache_images(images))
 
-    def patches(self, images: Images) -> Tensor:
+    def patches(self, images: Source) -> Tensor:
         """Per image file, a 14 x 14 grid of embeddings that covers the whole picture."""
         if not self.has_patches:
             raise AttrlensError(f"{self.backbone} gives no heatmaps: it cannot pool a single cell.")
@@ -180,7 +176,7 @@ class Encoder:
         return Store(kind, self.identity, self.precision, arithmetic, PREPROCESSING)
 
     def cache_images(
-        self, images: Images, patches: bool = False, stock_crop: bool = False
+        self, images: Source, patches: bool = False, stock_crop: bool = False
     ) -> list[bytes]:
         """Embed those files that are not cached yet, and return each one's key in the store.
 

@@ -5,12 +5,13 @@ import os
 
 import torch.distributed
 
-from attrlens.encoder.encoder import Encoder, Images, files_of
+from attrlens.data.sources import Source
+from attrlens.encoder.encoder import Encoder, files_of
 from attrlens.encoder.store import apart
 from attrlens.errors import AttrlensError
 
 
-def embed_share(encoder: Encoder, images: Images, wait: bool = False) -> tuple[int, int]:
+def embed_share(encoder: Encoder, images: Source, wait: bool = False) -> tuple[int, int]:
     """Cache this process's share of the images, as ``torchrun`` numbers it. Alone, that is all.
 
     Each process writes files of its own, and the next ordinary use of the cache merges them. With

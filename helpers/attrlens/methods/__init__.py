@@ -1,1 +1,1 @@
-"""Plain functions of embeddings: selectors, baselines and measurements."""
+"""Estimators and measurements over embeddings."""

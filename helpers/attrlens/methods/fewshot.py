@@ -1,143 +1,174 @@
-"""Few-shot baselines on frozen embeddings, and one way to tune any of them."""
+"""Few-shot peers on frozen embeddings. All but the linear probe start from a zero-shot classifier."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from attrlens.methods.scoring import TEMPERATURE, Scorer, Scores, class_means, evaluate
-from attrlens.methods.selection import batches, scatter
-from attrlens.tensors import linear
-
-Setting = TypeVar("Setting")
-
-
-def added(first: Scorer, second: Scorer, weight: float = 1.0) -> Scorer:
-    """The classifier whose scores are ``first + weight * second``."""
-    one, two = (
-        s.matrix.new_zeros(len(s.matrix)) if s.bias is None else s.bias for s in (first, second)
-    )
-    return Scorer(first.matrix + weight * second.matrix, one + weight * two)
+from attrlens.errors import AttrlensError
+from attrlens.methods.base import Method, batches
+from attrlens.moments import class_means, scatter
+from attrlens.scorer import Scorer
+from attrlens.tensors import default_device, linear
 
 
-def linear_probe(images: Tensor, targets: Tensor, penalty: float = 1.0, steps: int = 100) -> Scorer:
-    """Logistic regression by L-BFGS. ``penalty`` is 1 / C in scikit-learn's terms."""
-    centre = images.mean(0)
-    classes = int(targets.max()) + 1
-    matrix = images.new_zeros(classes, images.shape[1], requires_grad=True)
-    bias = images.new_zeros(classes, requires_grad=True)
-    scale = images[:4096].var(0).sum().rsqrt()  # so that one step size suits weights and biases
-    optimiser = torch.optim.LBFGS(
-        [matrix, bias], max_iter=steps, history_size=10, line_search_fn="strong_wolfe"
-    )
+class LinearProbe(Method):
+    """Logistic regression on the embeddings, by L-BFGS.
 
-    def loss() -> Tensor:
+    Args:
+        penalty: on the squared weights. It is 1 / C in scikit-learn's terms.
+        steps: the most steps that it may take.
+    """
+
+    def __init__(self, penalty: float = 0.01, steps: int = 100) -> None:
+        self.penalty, self.steps = penalty, steps
+
+    def _learn(self, X: Tensor, y: Tensor) -> None:
+        X, y = X.to(default_device()), y.to(default_device())
+        centre = X.mean(0)
+        matrix = X.new_zeros(len(self.classes_), X.shape[1], requires_grad=True)
+        bias = X.new_zeros(len(self.classes_), requires_grad=True)
+        scale = X[:4096].var(0).sum().rsqrt()  # so that one step size suits weights and biases
+        optimiser = torch.optim.LBFGS(
+            [matrix, bias], max_iter=self.steps, history_size=10, line_search_fn="strong_wolfe"
+        )
+
+        def loss() -> Tensor:
+            optimiser.zero_grad()
+            total = self.penalty / 2 * (scale * matrix).square().sum() / len(X)
+            total.backward()
+            for rows, truth in zip(X.split(16384), y.split(16384), strict=True):
+                logits = linear(rows - centre, scale * matrix, bias)
+                part = F.cross_entropy(logits, truth, reduction="sum") / len(X)
+                part.backward()
+                total = total.detach() + part.detach()
+            return total
+
+        optimiser.step(loss)
+        self.coef_ = scale * matrix.detach()
+        self.intercept_ = bias.detach() - self.coef_ @ centre
+
+
+class _FromNames(Method):
+    names: Scorer
+
+    def _start(self, X: Any, y: Any) -> tuple[Tensor, Tensor]:
+        X, y = super()._start(X, y)
+        if self.names.matrix.shape != (len(self.classes_), X.shape[1]):
+            raise AttrlensError("names should have a row for each class of y, as wide as X.")
+        self.coef_ = self.names.matrix
+        self.intercept_ = self.coef_.new_zeros(len(self.coef_))
+        return X, y
+
+
+def _trained(
+    start: Tensor,
+    logits: Callable[[Tensor, Tensor], Tensor],
+    y: Tensor,
+    steps: int,
+    size: int,
+    **adamw: Any,
+) -> Tensor:
+    """A parameter after AdamW on a cosine schedule. ``logits`` takes it and a batch's row numbers."""
+    parameter = start.clone().requires_grad_()
+    optimiser = torch.optim.AdamW([parameter], **adamw)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, max(steps, 1))
+    for rows in itertools.islice(batches(len(y), size, seed=0), steps):
         optimiser.zero_grad()
-        total = penalty / 2 * (scale * matrix).square().sum() / len(images)
-        total.backward()
-        for rows, truth in zip(
-            images.split(16384), targets.to(images.device).split(16384), strict=True
-        ):
-            logits = linear(rows - centre, scale * matrix, bias)
-            part = F.cross_entropy(logits, truth, reduction="sum") / len(images)
-            part.backward()
-            total = total.detach() + part.detach()
-        return total
-
-    optimiser.step(loss)
-    weights = scale * matrix.detach()
-    return Scorer(weights, bias.detach() - weights @ centre)
-
-
-def wise_ft(
-    images: Tensor, targets: Tensor, zero_shot: Scorer, rate: float = 1e-3, steps: int = 100
-) -> Scorer:
-    """WiSE-FT: a linear head trained from the zero-shot weights, then mixed half and half with them."""
-    head = (zero_shot.matrix / TEMPERATURE).requires_grad_()
-    optimiser = torch.optim.AdamW([head], lr=rate, weight_decay=0.1)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    for rows in itertools.islice(batches(len(images), 512, seed=0), steps):
-        logits = TEMPERATURE * linear(images[rows].to(head.device), head)
-        optimiser.zero_grad()
-        F.cross_entropy(logits, targets[rows].to(head.device)).backward()
+        F.cross_entropy(logits(parameter, rows), y[rows].to(start.device)).backward()
         optimiser.step()
         schedule.step()
-    return Scorer((zero_shot.matrix + TEMPERATURE * head.detach()) / 2)
+    return parameter.detach()
 
 
-@dataclass(frozen=True)
-class TipAdapter:
-    """Tip-Adapter: each shot votes for its class by its likeness to the image.
+class WiSEFT(_FromNames):
+    """WiSE-FT (Wortsman et al. 2022): a head trained from the names' weights, then mixed with them.
 
-    The vote is not linear in the image, so this is the one method that is not a matrix.
+    Args:
+        names: the :func:`zero_shot` classifier.
+        rate: the learning rate.
+        mix: the trained head's share.
+        steps: how many batches it is trained on.
     """
 
-    shots: Tensor
-    targets: Tensor
-    zero_shot: Scorer
-    alpha: float = 1.0
-    beta: float = 5.5
+    def __init__(
+        self, names: Scorer, rate: float = 1e-4, mix: float = 0.5, steps: int = 100
+    ) -> None:
+        self.names, self.rate, self.mix, self.steps = names, rate, mix, steps
 
-    def __call__(self, images: Tensor) -> Tensor:
-        scores = self.zero_shot(images)
-        likeness = linear(images.to(scores.device), self.shots.to(scores.device))
-        votes = self.alpha * torch.exp(-self.beta * (1 - likeness))
-        return scores.index_add(1, self.targets.to(scores.device), votes)
+    def _learn(self, X: Tensor, y: Tensor) -> None:
+        start = self.names.matrix
+        scale = start.norm(dim=1).mean()
+
+        def logits(head: Tensor, rows: Tensor) -> Tensor:
+            return scale * linear(X[rows].to(head.device), head)
+
+        head = _trained(start / scale, logits, y, self.steps, 512, lr=self.rate, weight_decay=0.1)
+        self.coef_ = (1 - self.mix) * start + self.mix * scale * head
 
 
-def gda(images: Tensor, targets: Tensor) -> Scorer:
-    """Gaussian discriminant analysis with the ridge estimate of the precision that GDA uses.
+class TipAdapter(_FromNames):
+    """Tip-Adapter (Zhang et al. 2022): each shot votes for its class by its likeness to the image.
+
+    The vote is not linear in the image, so ``coef_`` holds the names' part alone.
+
+    Args:
+        names: the :func:`zero_shot` classifier.
+        alpha: the weight of the votes.
+        beta: how sharply a vote falls with distance.
+        epochs: for how long the shots' embeddings are trained. 20 is Tip-Adapter-F.
+
+    Attributes:
+        keys_: the shots' embeddings, trained or not.
+    """
+
+    def __init__(
+        self, names: Scorer, alpha: float = 1.0, beta: float = 5.5, epochs: int = 0
+    ) -> None:
+        self.names, self.alpha, self.beta, self.epochs = names, alpha, beta, epochs
+
+    def _with_votes(self, X: Tensor, keys: Tensor) -> Tensor:
+        votes = self.alpha * torch.exp(-self.beta * (1 - linear(X.to(keys.device), keys)))
+        return self.names(X).index_add(1, self.owners_, votes)
+
+    def _learn(self, X: Tensor, y: Tensor) -> None:
+        self.keys_, self.owners_ = X.to(self.coef_.device), y.to(self.coef_.device)
+        if steps := self.epochs * -(-len(X) // 256):
+            self.keys_ = _trained(
+                self.keys_,
+                lambda keys, rows: self._with_votes(X[rows], keys),
+                y,
+                steps,
+                256,
+                lr=1e-3,
+                eps=1e-4,
+            )
+
+    def _scores(self, X: Tensor) -> Tensor:
+        return self._with_votes(X, self.keys_)
+
+
+class GDA(_FromNames):
+    """GDA (Wang et al. 2024): the names' scores plus those of Gaussian discriminant analysis.
 
     One shot has no spread within a class. The covariance is then taken about the overall mean.
+
+    Args:
+        names: the :func:`zero_shot` classifier.
+        alpha: the weight of the Gaussians' scores.
     """
-    means = class_means(images, targets)
-    spread = (
-        scatter(images, means, targets)
-        if len(images) > len(means)
-        else scatter(images, means.mean(0))
-    )
-    size = len(spread)
-    ridge = spread.trace() / (len(images) - 1) * torch.eye(size, device=spread.device)
-    matrix = size * torch.linalg.solve(spread + ridge, means.T).T
-    return Scorer(matrix, -(matrix * means).sum(1) / 2)
 
+    def __init__(self, names: Scorer, alpha: float = 0.003) -> None:
+        self.names, self.alpha = names, alpha
 
-def ranks(targets: Tensor, seed: int) -> Tensor:
-    """Each image's place in a shuffle of its class."""
-    shuffled = torch.randperm(len(targets), generator=torch.Generator().manual_seed(seed))
-    order = shuffled[targets[shuffled].argsort(stable=True)]
-    counts = torch.bincount(targets)
-    places = torch.arange(len(targets)) - (counts.cumsum(0) - counts)[targets[order]]
-    return torch.empty_like(places).index_copy_(0, order, places)
-
-
-def folds(targets: Tensor, seed: int = 0, most: int = 4) -> Iterator[Tensor]:
-    """Masks of held-out images. Every class keeps an image in every fit, so one shot gives none."""
-    count = min(most, int(torch.bincount(targets).min()))
-    part = ranks(targets, seed) % count
-    return (part == fold for fold in range(count if count > 1 else 0))
-
-
-def tune(
-    fit: Callable[[Tensor, Tensor], Callable[[Setting], Scores]],
-    settings: Sequence[Setting],
-    images: Tensor,
-    targets: Tensor,
-    held_out: Iterable[Tensor],
-) -> Setting:
-    """The setting that is most accurate on held-out shots. With none, or in a tie, the first.
-
-    ``fit(images, targets)`` does the work that all settings share, and returns a function from a
-    setting to a classifier.
-    """
-    right = torch.zeros(len(settings))
-    for held in held_out:
-        classifier = fit(images[~held], targets[~held])
-        right += torch.stack(
-            [evaluate(classifier(s), images[held], targets[held]).sum() for s in settings]
-        )
-    return settings[int(right.argmax())]
+    def _learn(self, X: Tensor, y: Tensor) -> None:
+        means = class_means(X, y).to(self.coef_.device)
+        spread = scatter(X, means, y) if len(X) > len(means) else scatter(X, means.mean(0))
+        size = len(spread)
+        ridge = spread.trace() / (len(X) - 1) * torch.eye(size, device=spread.device)
+        matrix = size * torch.linalg.solve(spread + ridge, means.T).T
+        self.coef_ = self.names.matrix + self.alpha * matrix
+        self.intercept_ = -self.alpha * (matrix * means).sum(1) / 2

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from attrlens.methods.scoring import class_means
-from attrlens.methods.selection import scatter
+from attrlens.moments import class_means, scatter
 
 PRIOR_IMAGES = 700  # the prior on the covariance counts as this many images
 PRIOR_SHAPE = 0.4  # its share that is shaped like the whole set; the rest is round
@@ -22,19 +21,19 @@ class Gaussians:
     covariance: Tensor
 
 
-def fit_gaussians(images: Tensor, targets: Tensor, device: torch.device) -> Gaussians:
+def fit_gaussians(X: Tensor, y: Tensor, device: torch.device) -> Gaussians:
     """Estimate the model. Few images cannot fill a covariance, so it is shrunk to a prior."""
-    means = class_means(images, targets).to(device)
+    means = class_means(X, y).to(device)
     centre = means.mean(0)
-    offsets, counts = means - centre, torch.bincount(targets).to(device)
-    within = scatter(images, means, targets)
+    offsets, counts = means - centre, torch.bincount(y).to(device)
+    within = scatter(X, means, y)
     total = within + (offsets.T * counts) @ offsets
-    spare, tiny = len(images) - len(means), 1e-6
+    spare, tiny = len(X) - len(means), 1e-6
     # Copies of one image have no spread, so the assumed share also counts as one image.
-    assumed = WITHIN_SHARE * total.trace() / (len(images) - 1) + tiny
+    assumed = WITHIN_SHARE * total.trace() / (len(X) - 1) + tiny
     variance = (within.trace() + assumed) / (spare + 1)
     # The set's own shape can be trusted only as far as there are images to show it.
-    shaped = PRIOR_SHAPE * min(1, len(images) / 200)
+    shaped = PRIOR_SHAPE * min(1, len(X) / 200)
     sphere = torch.eye(len(centre), device=device) / len(centre)
     prior = variance * ((1 - shaped) * sphere + shaped * total / (total.trace() + tiny))
     return Gaussians(centre, offsets, (within + PRIOR_IMAGES * prior) / (spare + PRIOR_IMAGES))

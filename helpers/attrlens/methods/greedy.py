@@ -3,13 +3,12 @@
 import torch
 from torch import Tensor
 
-from attrlens.methods.selection import Selection
 from attrlens.tensors import linear
 
 _RIDGE = 1e-3
 
 
-class Slots:
+class ForwardSelection:
     """Up to ``k`` unit vectors for each class, from that class's candidates.
 
     Args:
@@ -40,25 +39,25 @@ class Slots:
     def _products(self, vectors: Tensor) -> Tensor:
         return linear(vectors, self.words).gather(1, self.candidates)
 
-    def least_squares(self, wish: Tensor) -> Tensor:
-        """The weights that bring each class's words closest to its wish."""
+    def least_squares(self, target: Tensor) -> Tensor:
+        """The weights that bring each class's words closest to its target."""
         chosen = self.chosen
-        return _fit(_inverse_gram(chosen), chosen, wish)
+        return _fit(_inverse_gram(chosen), chosen, target)
 
-    def advance(self, wish: Tensor, favour: Tensor | float = 0.0) -> None:
-        """Give each class the word that adds most of its wish. If it is full, its oldest goes first.
+    def step(self, target: Tensor, bonus: Tensor | float = 0.0) -> None:
+        """Give each class the word that adds most of its target. If it is full, its oldest goes first.
 
-        A word's gain is its product with what the other words leave of the wish, per unit of its
-        own length that they do not already cover. ``favour`` is added to the gain's logarithm.
+        A word's gain is its product with what the other words leave of the target, per unit of its
+        own length that they do not already cover. ``bonus`` is added to the gain's logarithm.
         """
         if self._picks.shape[1] == self.k:
             self._picks, self._overlaps = self._picks[:, 1:], self._overlaps[:, 1:]
         chosen = self.chosen
         inverse = _inverse_gram(chosen)
-        left = wish - combine(chosen, _fit(inverse, chosen, wish))
+        left = target - combine(chosen, _fit(inverse, chosen, target))
         covered = (inverse @ self._overlaps).mul_(self._overlaps).sum(1)
         gain = self._products(left) / (1 - covered).clamp(min=_RIDGE).sqrt()
-        merit = (gain.clamp(min=1e-20).log() + favour).scatter(1, self._picks, -torch.inf)
+        merit = (gain.clamp(min=1e-20).log() + bonus).scatter(1, self._picks, -torch.inf)
         self._picks = torch.cat([self._picks, merit.argmax(1, keepdim=True)], 1)
         self._overlaps = torch.cat([self._overlaps, self._products(self.chosen[:, -1])[:, None]], 1)
 
@@ -68,8 +67,8 @@ def _inverse_gram(chosen: Tensor) -> Tensor:
     return torch.linalg.inv(chosen @ chosen.mT + ridge)
 
 
-def _fit(inverse_gram: Tensor, chosen: Tensor, wish: Tensor) -> Tensor:
-    return (inverse_gram @ (chosen @ wish[:, :, None]))[:, :, 0]
+def _fit(inverse_gram: Tensor, chosen: Tensor, target: Tensor) -> Tensor:
+    return (inverse_gram @ (chosen @ target[:, :, None]))[:, :, 0]
 
 
 def combine(chosen: Tensor, weight: Tensor) -> Tensor:
@@ -86,12 +85,3 @@ def whitened(words: Tensor, covariance: Tensor) -> tuple[Tensor, Tensor, Tensor]
     white = linear(words, root.T)
     length = white.norm(dim=1)
     return white.div_(length[:, None]), length, root
-
-
-def about_centre(
-    words: Tensor, index: Tensor, weight: Tensor, centre: Tensor, scores: Tensor
-) -> Selection:
-    """The selection of these words, heaviest first, whose classes give ``centre`` these scores."""
-    weight, order = weight.sort(descending=True)
-    index = index.gather(1, order)
-    return Selection(index, weight, scores - combine(words[index], weight) @ centre)

@@ -6,28 +6,24 @@ that needs only the class means. Pursuit adds one word to every class at a time,
 and biases on that bound, and then revisits each word to see whether another would now do better.
 """
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from attrlens.errors import AttrlensError
+from attrlens.methods.base import Selector
 from attrlens.methods.gaussian import Gaussians, fit_gaussians
-from attrlens.methods.greedy import Slots, about_centre, combine, whitened
-from attrlens.methods.selection import Selection, check_k
+from attrlens.methods.greedy import ForwardSelection, combine, whitened
 from attrlens.tensors import linear
 
 TRUTH = 0.25
-# A class chooses among the words most present in its images: four for each class that it must be
+# A class chooses among the words most present in its X: four for each class that it must be
 # told from, within these bounds. With few rivals, a longer list buys only stranger words.
 SHORTLIST = (30, 400)
 SWEEPS = 2  # times that every word is revisited
 MAX_K = 100
-
-
-def check_truth(truth: float) -> None:
-    """Refuse a setting that is off the dial."""
-    if not 0 <= truth <= 1:
-        raise AttrlensError(f"truth is between 0 and 1, not {truth}.")
 
 
 def presence(model: Gaussians, words: Tensor) -> Tensor:
@@ -36,10 +32,13 @@ def presence(model: Gaussians, words: Tensor) -> Tensor:
 
 
 class _Bound:
-    """The bound on the loss, as a function of a whitened classifier."""
+    """The bound on the loss, as a function of a whitened classifier.
 
-    def __init__(self, means: Tensor, caution: float) -> None:
-        self.means, self.caution = means, caution
+    ``variance`` holds, for each class, the variance allowed for about its mean.
+    """
+
+    def __init__(self, means: Tensor, variance: Tensor) -> None:
+        self.means, self.variance = means, variance[:, None]
 
     def midpoint(self, matrix: Tensor) -> Tensor:
         """Biases are fitted as a departure from this, which keeps them apart from the weights."""
@@ -47,8 +46,8 @@ class _Bound:
 
     def logits(self, matrix: Tensor, bias: Tensor) -> Tensor:
         """Row c holds each class's score at mean c, raised by the variance of its gap to c."""
-        bias = bias + self.midpoint(matrix) + self.caution / 2 * matrix.square().sum(1)
-        return linear(self.means - self.caution * matrix, matrix, bias)
+        scores = linear(self.means - self.variance * matrix, matrix, bias + self.midpoint(matrix))
+        return scores.addcmul(self.variance / 2, matrix.square().sum(1))
 
     def refit(
         self, chosen: Tensor, weight: Tensor, bias: Tensor, steps: int
@@ -68,7 +67,7 @@ class _Bound:
         optimiser.step(loss)
         return root.detach().square(), bias.detach()
 
-    def wish(self, matrix: Tensor, bias: Tensor) -> Tensor:
+    def target(self, matrix: Tensor, bias: Tensor) -> Tensor:
         """Where each class's vector would move next if it were free of words: a Newton step."""
         logs = self.logits(matrix, bias).log_softmax(1).fill_diagonal_(-torch.inf)
         rivals = (logs - logs.max()).clamp(min=-60).exp().fill_diagonal_(0)
@@ -76,56 +75,57 @@ class _Bound:
         degree = lost + stolen
         # Away from the classes that it steals from, and towards the vectors of all its rivals.
         apart = 2 * lost * stolen / degree**2 * (self.means - (rivals.T @ self.means) / stolen)
-        return apart / self.caution + (rivals + rivals.T) @ matrix / degree
+        return apart / self.variance.mean() + (rivals + rivals.T) @ matrix / degree
 
 
-@torch.enable_grad()
-def pursuit(
-    images: Tensor,
-    targets: Tensor,
-    words: Tensor,
-    k: int = 5,
-    truth: float = TRUTH,
-) -> Selection:
-    """Choose ``k`` words per class, with positive weights and one bias.
+class Pursuit(Selector):
+    """This book's selector. It chooses each class's words together, with positive weights.
 
     Args:
-        images: train embeddings.
-        targets: each one's class number.
-        words: the pool's embeddings.
+        pool: the attributes to choose from.
         k: words per class.
         truth: 0 takes whichever words separate the classes best; 1 takes those most present in
             the class's images.
     """
-    check_k(k, len(words))
-    if k > MAX_K:
-        raise AttrlensError(f"pursuit chooses at most {MAX_K} words a class, not {k}.")
-    check_truth(truth)
-    model = fit_gaussians(images, targets, words.device)
-    classes = len(model.means)
 
-    length = max(min(4 * classes, SHORTLIST[1]), SHORTLIST[0], 4 * k)
-    present, shortlist = presence(model, words).topk(min(length, len(words)))
-    favour = 25 * truth**3 * present / present[:, :1].clamp(min=1e-6)
+    def __init__(self, pool: Any = "default", k: int = 5, truth: float = TRUTH) -> None:
+        self.pool, self.k, self.truth = pool, k, truth
 
-    white, noise, root = whitened(words, model.covariance)
-    means = torch.linalg.solve_triangular(root, model.means.T, upper=False).T.contiguous()
-    # A mean of few images is itself uncertain, which calls for wider margins.
-    bound = _Bound(means, caution=1.5 * (1 + 2 * classes / len(images)))
+    def check(self, pool_size: int) -> None:
+        super().check(pool_size)
+        if self.k > MAX_K:
+            raise AttrlensError(f"pursuit chooses at most {MAX_K} words a class, not {self.k}.")
+        if not 0 <= self.truth <= 1:
+            raise AttrlensError(f"truth is between 0 and 1, not {self.truth}.")
 
-    slots, weight, bias = (
-        Slots(white, shortlist, k),
-        means.new_zeros(classes, 0),
-        means.new_zeros(classes),
-    )
-    for _ in range(k * (1 + SWEEPS)):
-        matrix = slots.combined(weight)
-        wish = bound.wish(matrix, bias)
-        slots.advance(wish, favour)
-        guess = slots.least_squares((matrix + wish) / 2).clamp(min=0.02)
-        weight, bias = bound.refit(slots.chosen, guess, bias, steps=6)
-    weight, bias = bound.refit(slots.chosen, weight, bias, steps=30)
+    def _learn(self, X: Tensor, y: Tensor) -> None:
+        words, k, truth = self.pool_.vectors, self.k, self.truth
+        model = fit_gaussians(X, y, words.device)
+        classes = len(model.means)
 
-    bias = bias + bound.midpoint(slots.combined(weight))
-    weight = weight.clamp(min=1e-4) / noise[slots.index]
-    return about_centre(words, slots.index, weight, model.centre, bias)
+        length = max(min(4 * classes, SHORTLIST[1]), SHORTLIST[0], 4 * k)
+        present, shortlist = presence(model, words).topk(min(length, len(words)))
+        bonus = 25 * truth**3 * present / present[:, :1].clamp(min=1e-6)
+
+        white, noise, root = whitened(words, model.covariance)
+        means = torch.linalg.solve_triangular(root, model.means.T, upper=False).T.contiguous()
+        # A mean of few images is itself uncertain, so a small class needs wider margins.
+        bound = _Bound(means, variance=1.5 * (1 + 2 / torch.bincount(y).to(means.device)))
+
+        search, weight, bias = (
+            ForwardSelection(white, shortlist, k),
+            means.new_zeros(classes, 0),
+            means.new_zeros(classes),
+        )
+        for _ in range(k * (1 + SWEEPS)):
+            matrix = search.combined(weight)
+            target = bound.target(matrix, bias)
+            search.step(target, bonus)
+            guess = search.least_squares((matrix + target) / 2).clamp(min=0.02)
+            weight, bias = bound.refit(search.chosen, guess, bias, steps=6)
+        weight, bias = bound.refit(search.chosen, weight, bias, steps=30)
+
+        bias = bias + bound.midpoint(search.combined(weight))
+        weight = weight.clamp(min=1e-4) / noise[search.index]
+        self._choose(search.index, weight)
+        self.intercept_ = bias - self.coef_ @ model.centre

@@ -1,0 +1,1 @@
+"""Tables, pictures and plots as HTML, for notebooks and the book."""

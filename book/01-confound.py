@@ -15,10 +15,14 @@
 # **Run time** on two cores: about 15 seconds (classroom: 2 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of descriptors that the first exercise keeps.
+# `folder` runs the chapter on [your own images](12-your-images.ipynb), with their descriptors
+# in `descriptor_file`.
 
 # %% tags=["parameters"]
 profile = "starter"
 backbone = "RN50"
+folder = ""
+descriptor_file = ""
 k = 2
 seed = 0
 
@@ -31,7 +35,15 @@ import torch
 from attrlens import accuracy, book, evaluate, gap, prompt_scorer, templated, with_names
 
 # %%
-run = book.start("01-confound", profile, backbone, seed, k=k)
+run = book.start(
+    "01-confound",
+    profile,
+    backbone,
+    seed,
+    k=k,
+    folder=folder,
+    descriptor_file=descriptor_file,
+)
 encoder, tasks = run.encoder, book.tasks(run)
 book.describe(run, tasks)
 
@@ -127,13 +139,14 @@ book.published(
 #
 # The LLM describes a typical member of the class. The paper's Figure 1 points out that it calls a
 # strawberry red even when every strawberry at hand is a line drawing. Here are colourless drawings,
-# each with those of its descriptors that name a colour.
+# each with those of its descriptors that name a colour. (With your own folder, these are your test
+# images.)
 
 # %%
 COLOUR = re.compile(
     r"\b(red|orange|yellow|green|blue|purple|pink|brown|golden|tan)", re.IGNORECASE
 )
-drawings = next(test for test in tests if test.name == run.settings["drawings"])
+drawings = {test.name: test for test in tests}.get(run.settings["drawings"], tests[-1])
 coloured = [[text for text in own if COLOUR.search(text)] for own in descriptors]
 some = drawings.take([bool(coloured[number]) for number in drawings.y])
 book.gallery(
@@ -176,6 +189,8 @@ claims = {
     ),
     "wrong-under-shift": gap(colours, "without colours", "all", by="descriptors"),
 }
+if not run.settings["drawings"]:
+    claims["wrong-under-shift"] = "this run has no drawings"
 book.verdicts(run, claims)
 
 # %% [markdown]

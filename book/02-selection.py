@@ -14,10 +14,14 @@
 # **Run time** on two cores: about 45 seconds (classroom: 8 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words that a class keeps.
+# `folder` runs the chapter on [your own images](12-your-images.ipynb), with their descriptors
+# in `descriptor_file`.
 
 # %% tags=["parameters"]
 profile = "starter"
 backbone = "RN50"
+folder = ""
+descriptor_file = ""
 k = 5
 seed = 0
 
@@ -38,7 +42,15 @@ from attrlens import (
 )
 
 # %%
-run = book.start("02-selection", profile, backbone, seed, k=k)
+run = book.start(
+    "02-selection",
+    profile,
+    backbone,
+    seed,
+    k=k,
+    folder=folder,
+    descriptor_file=descriptor_file,
+)
 encoder, settings, tasks = run.encoder, run.settings, book.tasks(run)
 train, tests = tasks[-1]
 book.describe(run, tasks)
@@ -225,13 +237,14 @@ book.published(
 #
 # Selection can follow a shift, which words written from a name cannot. We split each class's
 # drawings in two, keeping together those that copy one photo (on the starter: those by one artist).
-# Each half chooses the words that are tested on the other.
+# Each half chooses the words that are tested on the other. (With your own folder, your test images
+# stand in for the drawings.)
 #
 # The rivals are the LLM's descriptors and WordNet's definition of each class. Neither has seen a
 # drawing. Only the classes with drawings on both sides compete here.
 
 # %%
-drawings = next(test for test in tests if test.name == settings["drawings"])
+drawings = {test.name: test for test in tests}.get(settings["drawings"], tests[-1])
 sources = drawings.table.groupby("label")["group"].nunique()
 drawings = drawings.only(sources.index[sources > 1])
 written = {
@@ -292,6 +305,8 @@ claims = {
         by="words",
     ),
 }
+if not settings["drawings"]:
+    claims["on-sketches"] = "this run has no drawings"
 book.verdicts(run, claims)
 
 # %% [markdown]

@@ -14,10 +14,14 @@
 # **Run time** on two cores: about 30 seconds (classroom: 2 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the readable budget that the uncapped classifier is compared with.
+# `folder` runs the chapter on [your own images](12-your-images.ipynb), with their descriptors
+# in `descriptor_file`.
 
 # %% tags=["parameters"]
 profile = "starter"
 backbone = "RN50"
+folder = ""
+descriptor_file = ""
 k = 5
 seed = 0
 
@@ -40,7 +44,15 @@ from attrlens import (
 )
 
 # %%
-run = book.start("03-budget", profile, backbone, seed, k=k)
+run = book.start(
+    "03-budget",
+    profile,
+    backbone,
+    seed,
+    k=k,
+    folder=folder,
+    descriptor_file=descriptor_file,
+)
 encoder, settings, tasks = run.encoder, run.settings, book.tasks(run)
 (train, tests), *larger_tasks = tasks
 large = attrlens.embed_pool(settings["pool"], encoder, train.names)

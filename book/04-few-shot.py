@@ -16,10 +16,12 @@
 #
 # **Parameters:** `k` is the number of words in our method. `long_coop` trains CoOp on its
 # published schedule at every number of shots.
+# `folder` runs the chapter on [your own images](12-your-images.ipynb).
 
 # %% tags=["parameters"]
 profile = "starter"
 backbone = "RN50"
+folder = ""
 k = 10
 seed = 0
 long_coop = False
@@ -37,7 +39,9 @@ import attrlens
 from attrlens import Examples, ProbeSelector, Scorer, accuracy, book, evaluate, gap
 
 # %%
-run = book.start("04-few-shot", profile, backbone, seed, k=k, long_coop=long_coop)
+run = book.start(
+    "04-few-shot", profile, backbone, seed, k=k, folder=folder, long_coop=long_coop
+)
 encoder, settings, tasks = run.encoder, run.settings, book.tasks(run)
 train, [test] = tasks[0]
 book.describe(run, tasks)
@@ -166,7 +170,9 @@ lines = {"paper": probe_on(few).words_, "ours": correction(few, 3e-4).words_}
 book.gallery(
     few,
     lines,
-    "Words that each method adds to the class name. Ours say what the name got wrong about these images, not what the class looks like, and many will seem odd.",
+    "Words that each method adds to the class name. Ours say what the name got "
+    "wrong about these images, not what the class looks like, and many will seem "
+    "odd.",
     count=4,
 )
 

@@ -15,10 +15,12 @@
 # **Run time** on two cores: about 15 seconds (classroom: 1 minute), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words per class in the third panel.
+# `folder` runs the chapter on [your own images](12-your-images.ipynb).
 
 # %% tags=["parameters"]
 profile = "starter"
 backbone = "RN50"
+folder = ""
 k = 5
 seed = 0
 
@@ -36,7 +38,7 @@ import attrlens
 from attrlens import Examples, Pool, accuracy, average, book, evaluate, gap
 
 # %%
-run = book.start("05-structure", profile, backbone, seed, k=k)
+run = book.start("05-structure", profile, backbone, seed, k=k, folder=folder)
 encoder, settings, tasks = run.encoder, run.settings, book.tasks(run)
 [(train, tests)] = tasks
 small = attrlens.embed_pool(settings["small_pool"], encoder, train.names)
@@ -92,7 +94,7 @@ print(mutual_information(toy).numpy().round(3))
 # %%
 probe = attrlens.ProbeSelector(large, k, steps=settings["probe_steps"], seed=seed)
 chosen = book.fit(probe, sample)
-three = list(range(len(train.names)))[:: len(train.names) // 3][:3]
+three = list(range(len(train.names)))[:: max(1, len(train.names) // 3)][:3]
 features = {
     "CLIP dimensions": sample.X,
     "attribute scores": sample.X @ small.vectors.cpu().T,

@@ -14,10 +14,14 @@
 # **Run time** on two cores: about 20 seconds (classroom: 2 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of rising words that become templates.
+# `folder` runs the chapter on [your own images](12-your-images.ipynb), against
+# a `second_folder` of the same classes.
 
 # %% tags=["parameters"]
 profile = "starter"
 backbone = "RN50"
+folder = ""
+second_folder = ""
 k = 5
 seed = 0
 
@@ -31,7 +35,9 @@ import attrlens
 from attrlens import Examples, Pool, accuracy, book, evaluate, gap
 
 # %%
-run = book.start("06-shift", profile, backbone, seed, k=k)
+run = book.start(
+    "06-shift", profile, backbone, seed, k=k, folder=folder, second_folder=second_folder
+)
 encoder, settings, tasks = run.encoder, run.settings, book.tasks(run)
 pool = attrlens.embed_pool(settings["shift_pool"], encoder)
 book.describe(run, tasks)
@@ -94,7 +100,8 @@ shared = pd.DataFrame(
 )
 book.table(
     book.keep(run, "shared", shared),
-    "The change that all the words share, and the gap between the domains as one number: the standard deviation of the words' own changes.",
+    "The change that all the words share, and the gap between the domains as one "
+    "number: the standard deviation of the words' own changes.",
 )
 
 # %% [markdown]
@@ -104,7 +111,8 @@ book.table(
 # in the new set for a riser, and in the old set for a faller.
 
 # %%
-before, after = pairs[settings["drawings"]]
+drawings = settings["drawings"] or second_folder
+before, after = pairs[drawings]
 cards, shown = [], []
 for row in ends.query("data == @after.name").itertuples():
     source = after if row.change > 0 else before
@@ -222,8 +230,8 @@ renditions = [
     change_in(name, ["cartoon", "painting"]) for name in settings["renditions"]
 ]
 claims = {
-    "colourless": change_in(settings["drawings"], ["colorless"]),
-    "colours-fall": change_in(settings["drawings"], colours),
+    "colourless": change_in(drawings, ["colorless"]),
+    "colours-fall": change_in(drawings, colours),
     "renditions": pd.concat(renditions)
     if renditions
     else "this profile has no renditions of photographs",
@@ -231,6 +239,8 @@ claims = {
     "complementary": domain[domain["attributes"] == max(settings["named_k"])],
     "halves": rates.query("rule == 'a word is significant'"),
 }
+if not settings["drawings"]:
+    claims |= dict.fromkeys(["colourless", "colours-fall"], "this run has no drawings")
 book.verdicts(run, claims)
 
 # %% [markdown]
@@ -254,7 +264,7 @@ book.verdicts(run, claims)
 # the words then rises on the drawings?
 
 # %% tags=["solution"]
-table = shifts[settings["drawings"]]
+table = shifts[drawings]
 plain = table["change"] + table.attrs["shared"]
 print(
     f"plain: {(plain > 0).mean():.0%}; beyond the pool: {(table['change'] > 0).mean():.0%}"
@@ -269,10 +279,7 @@ print(
 
 # %% tags=["solution"]
 for size in (5, 20, 80):
-    sides = (
-        side.take(rng.permutation(len(side))[:size])
-        for side in pairs[settings["drawings"]]
-    )
+    sides = (side.take(rng.permutation(len(side))[:size]) for side in pairs[drawings])
     table = attrlens.shift(*sides, pool)
     print(
         f"{size:2} images: {table['significant'].sum():4} words; top riser {table['attribute'][0]!r}"

@@ -109,7 +109,8 @@ book.bars(
     results,
     "words",
     "selector",
-    caption="Names against selected words. The paper reports 3% for scientific names and 7.25% for VAW, on the far larger iNaturalist.",
+    caption="Names against selected words. The paper reports 3% for scientific names and "
+    "7.25% for VAW, on the far larger iNaturalist.",
 )
 
 # %%

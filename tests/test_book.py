@@ -234,6 +234,24 @@ def test_papermill_reads_the_folder_that_was_typed(make_folder, pool_file, tmp_p
     assert list(attrlens.load(tmp_path / "m.json").classes) == ["frog", "lemon", "tiger"]
 
 
+def test_a_chapter_of_the_paper_runs_on_a_folder(make_folder, tmp_path):
+    lists = {
+        "frog": ["green", "wet"],
+        "lemon": ["yellow", "oval"],
+        "tiger": ["orange fur", "striped"],
+    }
+    (tmp_path / "d.json").write_text(json.dumps(lists))
+    parameters = {"folder": str(make_folder("mine", split="test"))}
+    with pytest.raises(AttrlensError, match="also needs descriptor_file"):
+        book.start("01-confound", "starter", "RN50", descriptor_file="", **parameters)
+    notebooks.execute(
+        "01-confound", parameters | {"descriptor_file": str(tmp_path / "d.json")}, tmp_path
+    )
+    claims = pd.read_csv(tmp_path / "01-confound" / "claims.csv", index_col="id")
+    assert claims.at["collapse", "data"] == "mine:test"
+    assert claims.at["wrong-under-shift", "verdict"] == "not tested"
+
+
 def test_a_chapter_never_saves_over_its_input(pool_file, tmp_path):
     before = pool_file.read_text()
     with pytest.raises(AttrlensError, match="also an input"):

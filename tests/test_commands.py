@@ -113,7 +113,9 @@ def test_users_text_stays_text(cli, make_folder, tmp_path):
         ["select", "emoji:train", "-o", "m.json", "--pool", "m.json"],
         ["embed", "emoji:train", "--backbone", "RN5"], ["embed", "."], ["embed", "birds:train"],
         ["classify", "m.json", "emoji:test"], ["audit", "m.json", "emoji:test"], ["fetch"],
-        ["fetch", "nope"], ["embed", "emoji:train", "--device", "abacus"], ["book", "99"], ["book", "--profile", "nope"],
+        ["fetch", "nope"],
+        ["embed", "emoji:train", "--device", "abacus"],
+        ["book", "99"], ["book", "--profile", "nope"],
         ["book", "1", "-p", "kk", "3"], ["book", "1", "-p", "k", "many"], ["book", "--record"],
         ["benchmark", "nope"],
     ],
@@ -161,7 +163,8 @@ import gc, os, warnings, matplotlib, PIL.Image, PIL.ImageFile, PIL.PngImagePlugi
 import open_clip, seaborn, sklearn.model_selection, requests, scipy.special, joblib, pydantic
 
 def state():
-    pillow = PIL.Image.MAX_IMAGE_PIXELS, PIL.ImageFile.LOAD_TRUNCATED_IMAGES, PIL.PngImagePlugin.MAX_TEXT_CHUNK
+    pillow = PIL.Image.MAX_IMAGE_PIXELS, PIL.ImageFile.LOAD_TRUNCATED_IMAGES
+    pillow += (PIL.PngImagePlugin.MAX_TEXT_CHUNK,)
     collector = gc.isenabled(), gc.get_freeze_count(), gc.get_threshold()
     style = {key: value for key, value in dict.items(matplotlib.rcParams) if key != "backend"}
     return pillow, collector, style, list(warnings.filters), warnings.showwarning, dict(os.environ)

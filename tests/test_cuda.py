@@ -2,7 +2,6 @@
 
 import pytest
 import torch.nn.functional as F
-from attrlens.methods.scoring import Scorer
 
 import attrlens
 from attrlens import Encoder, Pool, Scorer

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from attrlens import AttrlensError, Examples, Scorer, accuracy, average, evaluate, gap
+from attrlens import AttrlensError, Examples, Scorer, accuracy, average, evaluate, gap, lift
 from attrlens.data.imageset import ImageSet
 from attrlens.evaluation import credit
 
@@ -120,3 +120,13 @@ def test_a_forgotten_key_is_an_error():
     with pytest.raises(AttrlensError, match="several outcomes"):
         gap(table, "a", "b", by="m")
     assert gap(table, "a", "b", by="m", within="k")["k"].tolist() == [1, 2]
+
+
+def test_lift_by_hand():
+    true = pd.DataFrame({"eye": [1, 1, 1], "red": [1, 0, 0], "blue": [0, 1, 0]}, list("abc")) > 0
+    found = lift([["eye", "red"], ["red"], ["eye"]], true)
+    assert found[["true", "dealt", "lift"]].to_numpy().tolist() == [
+        [100, 50, 50],
+        [0, 50, -50],
+        [100, 100, 0],
+    ]

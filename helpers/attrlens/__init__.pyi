@@ -20,6 +20,7 @@ from .evaluation import accuracy as accuracy
 from .evaluation import average as average
 from .evaluation import evaluate as evaluate
 from .evaluation import gap as gap
+from .evaluation import lift as lift
 from .examples import Examples as Examples
 from .examples import load_examples as load_examples
 from .methods.base import Method as Method

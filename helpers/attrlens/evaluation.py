@@ -178,6 +178,27 @@ def gap(
             pairs = one.merge(theirs, on=shared, suffixes=("", " of the second"))
             ahead = pairs["correct"].astype(float) - pairs["correct of the second"].astype(float)
             rows.append(keys | _interval(pairs.assign(value=100 * ahead), "value", step=100))
-    if not rows:
+    if len(outcomes) and not rows:
         raise AttrlensError(f"No images have both {first!r} and {second!r} as their {by}.")
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows, columns=None if rows else ["data", "value", "low", "high"])
+
+
+def lift(words: Sequence[Sequence[str]], true: pd.DataFrame) -> pd.DataFrame:
+    """How much truer each class's words are of it than of the other classes.
+
+    The plain share of true words is easy to game, with one list that fits every class. Such a list
+    has a lift of 0.
+
+    Args:
+        words: each class's words, in the order of the rows of ``true``.
+        true: classes x words: whether the word is true of the class.
+
+    Returns:
+        A row per class, in percent: its ``label``, the share of its words that are ``true`` of it,
+        that share when its list is ``dealt`` to the other classes, and the difference, ``lift``.
+    """
+    rows = []
+    for label, own in zip(true.index, words, strict=True):
+        shares = 100 * true[list(own)].mean(axis=1)
+        rows.append({"label": label, "true": shares[label], "dealt": shares.drop(label).mean()})
+    return pd.DataFrame(rows).eval("lift = true - dealt")

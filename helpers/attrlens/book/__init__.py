@@ -8,6 +8,7 @@ from attrlens.data.cleaning import names_in
 from attrlens.data.cub import cub_attributes, cub_ratings
 from attrlens.data.descriptors import descriptors_for
 from attrlens.data.manifests import data_file
+from attrlens.data.ratings import ratings
 from attrlens.data.species import taxonomy, usual_colours
 from attrlens.data.wordnet import definitions, relatives
 from attrlens.display.markup import table
@@ -38,6 +39,7 @@ __all__ = [
     "picture",
     "published",
     "random_words",
+    "ratings",
     "relatives",
     "shuffled_between",
     "start",

@@ -36,6 +36,7 @@ def verdict(low: float, high: float, above: float, below: float) -> str:
 
 def _judged(claim: pd.Series, evidence: pd.DataFrame | str, family: int) -> pd.DataFrame:
     """A claim's rows. On its primary data, the interval is widened for the whole family of tests."""
+    evidence = evidence if len(evidence) else "this run has no data for it"
     if isinstance(evidence, str):
         return pd.DataFrame(
             [{"id": claim["id"], "primary": False, "verdict": "not tested", "why": evidence}]

@@ -42,10 +42,11 @@ def _as_typed(name: str) -> str:
     raise AttrlensError(f"The parameter {name} should be text. Put it in quotes.")
 
 
-def check_injected() -> None:
+def check_injected() -> dict[str, str]:
     """In a notebook that papermill runs, check its injected cell against the cell before.
 
-    Papermill itself only warns, and would go on with the default of a misspelt parameter.
+    Papermill itself only warns, and would go on with the default of a misspelt parameter. Returns
+    the text parameters that it had turned into something else, which are put right.
     """
     shell: Any = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     cells = shell.user_ns["In"][:5] if shell else []
@@ -56,3 +57,5 @@ def check_injected() -> None:
             mended = {name: _as_typed(name) for name in texts if not isinstance(given[name], str)}
             check(defaults, given | mended)
             shell.user_ns.update(mended)
+            return mended
+    return {}

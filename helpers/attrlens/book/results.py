@@ -38,7 +38,7 @@ def hardware() -> str:
 def provenance(run: Run) -> dict[str, Any]:
     """All that a run's figures could depend on, with fingerprints of its images and pools."""
     data = {name: "".join(contents(read(name))) for name in splits_in(run.settings)}
-    pools = [name for key, name in run.settings.items() if key.endswith("pool")]
+    pools = [name for key, name in run.settings.items() if key.endswith("pool") and name]
     data |= {f"pool {name}": "\n".join(load_pool(name)) for name in pools}
     packages = ("attrlens", "torch", "open_clip_torch", "pillow", "numpy", "pandas")
     return {

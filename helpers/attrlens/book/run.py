@@ -1,9 +1,11 @@
 """A chapter's parameters, and the data that its profile gives it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from attrlens.book.parameters import check_injected
@@ -11,6 +13,7 @@ from attrlens.data.manifests import manifests
 from attrlens.data.profiles import read_profile
 from attrlens.display.markup import Html, table
 from attrlens.encoder.encoder import Encoder
+from attrlens.errors import AttrlensError
 from attrlens.examples import Examples, load_examples
 
 Task = tuple[Examples, list[Examples]]
@@ -43,13 +46,46 @@ class Run:
         return Encoder(backbone, self.encoder.precision)
 
 
+def _own_data(encoder: Encoder, seed: int, parameters: dict[str, Any]) -> dict[str, Any]:
+    """The settings that put a reader's ``folder`` in the place of the profile's data."""
+    needed = {
+        "descriptor_file": "a JSON file of descriptors for its classes",
+        "second_folder": "images of the same classes from elsewhere",
+    }
+    for name in needed.keys() & parameters.keys():
+        if not parameters[name]:
+            raise AttrlensError(f"With a folder, this chapter also needs {name}: {needed[name]}.")
+    whole = load_examples(parameters["folder"], encoder)
+    whole.shots(4)  # each half needs two images of every class
+    half = whole.folds(2, seed)[0]
+    train, test = (
+        replace(part, images=replace(part.images, name=f"{Path(whole.name).name}:{side}"))
+        for side, part in (("train", whole.take(half)), ("test", whole.take(~half)))
+    )
+    second = parameters.get("second_folder")
+    own = {
+        "tasks": [{"train": train, "tests": [second or test]}],
+        "shots": [n for n in (1, 2, 4, 8, 16) if n <= np.bincount(train.y).min()],
+        "drawings": "",
+        "renditions": [],
+    }
+    return own | dict.fromkeys(
+        ["descriptors", "descriptor_pool"], parameters.get("descriptor_file")
+    )
+
+
 def start(chapter: str, profile: str, backbone: str, seed: int = 0, **parameters: Any) -> Run:
-    """Begin a chapter. A parameter that papermill was given, and the chapter lacks, is an error."""
-    check_injected()
+    """Begin a chapter. A parameter that papermill was given, and the chapter lacks, is an error.
+
+    With a ``folder`` among the ``parameters``, the only task is that folder, split in halves.
+    """
+    parameters |= {name: text for name, text in check_injected().items() if name in parameters}
     common = read_profile(profile)
     settings = {key: value for key, value in common.items() if not isinstance(value, dict)}
     settings |= common.get(chapter, {})
     encoder, seeds = Encoder(backbone, settings["precision"]), range(seed, seed + settings["draws"])
+    if parameters.get("folder"):
+        settings |= _own_data(encoder, seed, parameters)
     return Run(chapter, profile, settings, encoder, seeds, parameters)
 
 

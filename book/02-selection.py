@@ -109,8 +109,9 @@ for (name, _), pool in pools.items():
 #
 # $$\hat c = \arg\max_c \frac{1}{|A_c|} \sum_{j \in A_c} \omega_{c,j} \cos(v, t_j)$$
 #
-# Here is the mean selector in full, in two dimensions. Class 0 has one image pointing east, and class 1 has one
-# pointing north. The words point east, east-north-east and north. With $k = 2$, class 0 keeps the
+# Here is the mean selector in full, in two dimensions. Class 0 has one image pointing east, and
+# class 1 has one pointing north.
+# The words point east, east-north-east and north. With $k = 2$, class 0 keeps the
 # first two, so its own image should score $(1 + 0.8) / 2 = 0.9$ for it, and $(0 + 0.8) / 2 = 0.4$
 # for class 1.
 

@@ -125,7 +125,7 @@ print("So do Tip-Adapter and GDA.")
 # %% [markdown]
 # **CoOp** (Zhou et al. 2022) replaces "a photo of a" by 16 free vectors, and learns them by gradient
 # descent through the text encoder, for 50 epochs. That is slow on a CPU. So the classroom runs it
-# only at 1 and at 16 shots, on 100 classes. The starter runs a few steps, just to show it, and
+# only at one shot, on 100 classes, unless you set `long_coop`. The starter runs a few steps, just to show it, and
 # judges no claim about it.
 #
 # ## Two ways to use words
@@ -338,7 +338,7 @@ if most > 4:
     claims["plateau"] = gap(race[race["method"] == paper], most, 4, by="shots")
     claims["overtaken"] = pd.concat(
         gap(at_most, other, paper, by="method").assign(data=f"{test.name}, {other}")
-        for other in ("CoOp", "WiSE-FT")
+        for other in sorted({"CoOp", "WiSE-FT"} & set(at_most["method"]))
     )
 book.verdicts(run, claims)
 

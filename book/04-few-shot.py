@@ -125,7 +125,8 @@ print("So do Tip-Adapter and GDA.")
 # %% [markdown]
 # **CoOp** (Zhou et al. 2022) replaces "a photo of a" by 16 free vectors, and learns them by gradient
 # descent through the text encoder, for 50 epochs. That is slow on a CPU. So the classroom runs it
-# only at one shot, on 100 classes, unless you set `long_coop`. The starter runs a few steps, just to show it, and
+# only at one shot, on 100 classes, unless you set `long_coop`.
+# The starter runs a few steps, just to show it, and
 # judges no claim about it.
 #
 # ## Two ways to use words

@@ -20,7 +20,7 @@
 profile = "starter"
 backbone = "RN50"
 k = 5
-truth = 0.25
+truth = 0.5
 seed = 0
 
 # %% tags=["setup"]

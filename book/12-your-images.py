@@ -30,7 +30,7 @@ second_folder = ""
 save_to = ""
 pool = "default"
 k = 5
-truth = 0.25
+truth = 0.5
 seed = 0
 
 # %% tags=["setup"]

@@ -1,80 +1,72 @@
-"""Expand pool-source.toml into pool.txt, the default attribute pool.
+"""Expand pool-source.toml into pool.csv and sorts.csv, the default attribute pool.
 
-The entries of pool-source.toml are model-written. The script adds visual adjectives from
-Princeton's WordNet 3.0 (Debian package wordnet-base); its license is in WORDNET-LICENSE.
-
-    python scripts/make_pool.py /usr/share/wordnet
+python scripts/make_pool.py
 """
 
-import argparse
-import re
 import tomllib
 from collections.abc import Iterator
-from itertools import product
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 WORDS = Path(__file__).resolve().parents[1] / "data_manifests" / "starter" / "words"
-ENTRY = re.compile(r"[a-z0-9'-]+( [a-z0-9'-]+){0,3}")
-BRITISH = re.compile(r"grey|colour|ochre|sombre|lustre|mould|chequer|centre|[ae]lled$")
+COLUMNS = ["attribute", "kind", "topic", "prompt"]
 
 
 def split(text: str) -> list[str]:
-    """Return the entries of a comma-separated string."""
-    return [" ".join(entry.split()) for entry in text.split(",") if entry.strip()]
+    """The entries of a comma-separated string, with "red/blue head" written out."""
+    entries = []
+    for first, *rest in map(str.split, text.split(",")):
+        entries += [" ".join([option, *rest]) for option in first.split("/")]
+    return entries
 
 
-def expand(source: dict[str, Any]) -> Iterator[str]:
-    """Yield the entries of the themes, the frames and the cross tables."""
-    for text in source["themes"].values():
-        yield from split(text)
-    for frame, text in source["frames"].items():
-        yield from map(frame.format, split(text))
-    for table in source["cross"]:
-        for modifier, part in product(split(table["modifiers"]), split(table["parts"])):
-            if part not in modifier.split():  # not "red and red"
-                yield f"{modifier} {part}"
+def marked(word: str, markers: dict[str, str]) -> list[str]:
+    """The keys that have a marker in this word."""
+    return [key for key in markers if any(f" {m} " in f" {word} " for m in split(markers[key]))]
 
 
-def wordnet_adjectives(folder: Path, heads: set[str]) -> Iterator[str]:
-    """Yield the words of the head synsets and their satellites, without slang or slurs."""
-    for line in (folder / "data.adj").read_text(encoding="utf-8").splitlines():
-        if line.startswith(" "):  # the license header
-            continue
-        offset, _, _, count, *rest = line.partition("|")[0].split()
-        end = 2 * int(count, 16)
-        pointers = list(zip(rest[end + 1 :: 4], rest[end + 2 :: 4], strict=True))
-        similar = {target for symbol, target in pointers if symbol == "&"}
-        has_usage_label = any(symbol == ";u" for symbol, _ in pointers)
-        if heads & {offset, *similar} and not has_usage_label:
-            for lemma in rest[:end:2]:
-                word = lemma.partition("(")[0].replace("_", " ")
-                if ENTRY.fullmatch(word) and not BRITISH.search(word):
-                    yield word
+def sorts(source: dict[str, Any]) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Each sort's name, examples and words. It is named after its family and its first example."""
+    for family, members in source["sorts"].items():
+        for key, words in members.items():
+            examples = [] if key == "all" else split(key)
+            yield "/".join([family, *examples[:1]]), examples, split(words)
+
+
+def rows(source: dict[str, Any]) -> Iterator[tuple[str, ...]]:
+    """A word, its kind, topic and prompt, where it is usual, and where it is possible."""
+    for topic in source["topics"]:
+        families = "|".join(split(topic["of"])) if "of" in topic else ""
+        for answer in split(topic["answers"]):
+            prompt = topic["prompt"].format(answer)
+            for frame in split(topic.get("frames", "{}")):
+                yield frame.format(answer), topic["kind"], topic["name"], prompt, families, families
+    shared = {family: split(text) for family, text in source["shared"].items()}
+    for sort, _, words in sorts(source):
+        family = sort.split("/")[0]
+        for word in words:
+            kind = [*marked(word, source["kinds"]), "part"][0]
+            possible = family if word.split()[-1] in shared.get(family, ()) else sort
+            yield word, kind, "", "", sort, possible
+
+
+def tables(source: dict[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The table of words, and the table of examples."""
+    pool = pd.DataFrame(rows(source), columns=[*COLUMNS, "usual", "possible"])
+    pool = pool.groupby(COLUMNS, sort=False, as_index=False).agg(lambda s: "|".join(s.unique()))
+    pool["meanings"] = ["|".join(marked(word, source["meanings"])) for word in pool["attribute"]]
+    pairs = [(example, sort) for sort, examples, _ in sorts(source) for example in examples]
+    return pool, pd.DataFrame(pairs, columns=["example", "sort"])
 
 
 def main() -> None:
-    """Write the pool, sorted, one entry a line."""
-    parser = argparse.ArgumentParser(description="Expand pool-source.toml into pool.txt.")
-    parser.add_argument("wordnet", type=Path, help="folder that holds WordNet 3.0's data.adj")
-    parser.add_argument("--source", type=Path, default=WORDS / "pool-source.toml")
-    parser.add_argument("--output", type=Path, default=WORDS / "pool.txt")
-    args = parser.parse_args()
-    if not (args.wordnet / "data.adj").is_file():
-        parser.error(f"no data.adj in {args.wordnet}; install wordnet-base")
-
-    source = tomllib.loads(args.source.read_text(encoding="utf-8"))
-    written = set(expand(source))
-    if malformed := sorted(entry for entry in written if not ENTRY.fullmatch(entry)):
-        parser.error(f"entries must be one to four lower-case words: {malformed}")
-
-    adjectives = set(wordnet_adjectives(args.wordnet, set(split(source["wordnet"]["heads"]))))
-    adjectives -= set(split(source["wordnet"]["exclude"]))
-    # WordNet lists "blue-gray" beside "blue gray": keep one spelling of each entry.
-    spellings = {re.sub("[ -]", "", e): e for e in [*sorted(adjectives), *sorted(written)]}
-    pool = sorted(spellings.values())
-    args.output.write_text("\n".join(pool) + "\n", encoding="utf-8")
-    print(f"{len(pool)} entries, {len(set(pool) - written)} of them from WordNet")
+    """Write both tables."""
+    pool, examples = tables(tomllib.loads((WORDS / "pool-source.toml").read_text(encoding="utf-8")))
+    pool.to_csv(WORDS / "pool.csv", index=False)
+    examples.to_csv(WORDS / "sorts.csv", index=False)
+    print(f"{pool['attribute'].nunique()} attributes for {examples['sort'].nunique()} sorts")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Real photographs: agreement with an independent implementation, and pursuit's targets."""
 
-import numpy as np
 import pytest
 
 import attrlens
@@ -40,8 +39,8 @@ def test_deterministic_rows_agree_with_the_reference(split, expected, encoder):
         ("produce", {"test": 62}),
     ],
 )
-def test_pursuit_reaches_its_targets(dataset, least):
-    model = attrlens.select(f"{dataset}:train", "vaw+lsa")
+def test_pursuit_with_no_test_of_truth_reaches_its_targets(dataset, least):
+    model = attrlens.select(f"{dataset}:train", "vaw+lsa", truth=0, validate=False)
     for split, accuracy in least.items():
         assert attrlens.classify(model, f"{dataset}:{split}").accuracy >= accuracy
 
@@ -59,15 +58,23 @@ def test_fast_precision_keeps_embeddings_and_accuracy(encoder):
     )
 
 
-@pytest.mark.parametrize(("options", "truth", "accuracy"), [({}, 23, 55), ({"truth": 1}, 36, 45)])
-def test_the_dial_reaches_its_targets(options, truth, accuracy):
-    model = attrlens.select("birds:train", "cub", **options)
-    ratings = book.cub_ratings(list(model.classes))
-    assert (
-        100 * np.mean([ratings.at[r.label, r.attribute] >= 50 for r in model.table().itertuples()])
-        >= truth
-    )
-    assert attrlens.classify(model, "birds:test").accuracy >= accuracy
+@pytest.mark.parametrize(
+    ("dataset", "least"), [("imagenet-100", 62), ("birds", 52), ("produce", 60)]
+)
+def test_the_default_reaches_its_targets(dataset, least):
+    model = attrlens.select(dataset, validate=False)
+    assert attrlens.classify(model, f"{dataset}:test").accuracy >= least
+
+
+@pytest.mark.parametrize(("dataset", "source"), [("birds", "cub"), ("imagenet-1k", "visa")])
+def test_people_confirm_the_words(dataset, source):
+    train = load_examples(dataset)
+    true = book.ratings(source, train.classes)
+    train = train.only(true.index)
+    fitted = attrlens.Pursuit(list(true)).fit(train.X, train.y)
+    assert attrlens.lift(fitted.words_, true)["lift"].mean() >= 30
+    if source == "cub":
+        assert evaluate(fitted, load_examples("birds:test", train=train))["correct"].mean() >= 0.5
 
 
 @pytest.mark.parametrize(

@@ -4,24 +4,21 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from attrlens.methods.scoring import Scorer, evaluate
-from attrlens.methods.selection import mean_weights, top_k
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_methods import problem, seeds
 
-from attrlens.methods.correction import in_words
-from attrlens.methods.gaussian import fit_gaussians
-from attrlens.methods.greedy import Slots
-from attrlens.methods.pursuit import _Bound, presence, pursuit
+from attrlens import AttrlensError, FixedWords, MeanSelector, Pool, Pursuit, Scorer, WordCorrection
+from attrlens.methods.bound import Bound
+from attrlens.methods.greedy import ForwardSelection
 
 
 @given(seeds)
 def test_each_step_takes_the_word_that_plain_least_squares_prefers(seed):
     x, _, words = problem(seed)
-    slots, chosen = Slots(words, torch.arange(30)[None], 3), []
+    slots, chosen = ForwardSelection(words, torch.arange(30)[None], 3), []
     for _ in range(3):
-        slots.advance(x[:1])
+        slots.step(x[:1])
         errors = {}
         for j in set(range(30)) - set(chosen):
             weights, error, *_ = np.linalg.lstsq(words[[*chosen, j]].T, x[0])
@@ -34,7 +31,7 @@ def test_each_step_takes_the_word_that_plain_least_squares_prefers(seed):
 def test_the_bound_is_its_formula_and_lies_above_the_sampled_loss():
     torch.manual_seed(0)
     means, matrix, bias = torch.randn(3, 5), torch.randn(3, 5) / 2, torch.randn(3)
-    bound = _Bound(means, caution=torch.ones(3))
+    bound = Bound(means, variance=torch.ones(3))
     ours = F.cross_entropy(bound.logits(matrix, bias), torch.arange(3), reduction="none")
     bias = bias + bound.midpoint(matrix)
     for c in range(3):
@@ -57,23 +54,19 @@ def test_the_bound_is_its_formula_and_lies_above_the_sampled_loss():
     st.sampled_from([0, 0.25, 1]),
     st.sampled_from([0, 0.7]),
 )
-def test_any_small_problem_gets_k_different_words_with_positive_weights(
+def test_any_small_problem_gets_up_to_k_different_words_with_positive_weights(
     seed, classes, shots, k, truth, noise
 ):
     x, y, words = problem(seed, classes, shots, pool=6, noise=noise)
-    chosen = pursuit(x, y, words, k, truth)
-    assert all(len(set(row)) == k for row in chosen.index.tolist())
-    assert (
-        (chosen.weight > 0).all()
-        and chosen.weight.isfinite().all()
-        and chosen.bias.isfinite().all()
-    )
+    fitted = Pursuit(words, k, truth).fit(x, y)
+    for own, weights in zip(fitted.words_, fitted.weight_, strict=True):
+        assert (k if truth == 0 else 1) <= len(own) == (weights > 0).sum() <= k
+    assert (fitted.weight_ >= 0).all() and fitted.scores(x).isfinite().all()
 
 
 def test_classes_with_the_same_images_give_no_nan():
     x, y, words = problem(0)
-    chosen = pursuit(x[:1].expand(24, -1), y, words)
-    assert chosen.scorer(words)(x).isfinite().all()
+    assert Pursuit(words).fit(x[:1].expand(24, -1), y).scores(x).isfinite().all()
 
 
 @pytest.fixture(scope="module")
@@ -86,10 +79,7 @@ def crowded():
 
 def test_pursuit_beats_ranking_one_by_one(crowded):
     x, y, words, *test = crowded
-    ours, paper = (
-        evaluate(s.scorer(words), *test).mean()
-        for s in (pursuit(x, y, words), top_k(mean_weights(x, y, words)))
-    )
+    ours, paper = (s.fit(x, y).score(*test) for s in (Pursuit(words, truth=0), MeanSelector(words)))
     assert ours > paper + 0.15
 
 
@@ -99,21 +89,27 @@ def test_a_large_class_does_not_swallow_small_ones():
         x, y, words = problem(seed, classes=3, shots=200, size=64, pool=200, noise=1.5)
         place = F.one_hot(y).cumsum(0).gather(1, y[:, None])[:, 0]
         train = place <= torch.tensor([64, 2, 2])[y]
-        hits = evaluate(pursuit(x[train], y[train], words).scorer(words), x[~train], y[~train])
-        recall.append(hits[y[~train] > 0].mean())
-    assert np.mean(recall) > 0.82  # 0.74 if every class is given the same caution
+        small = ~train & (y > 0)
+        recall.append(Pursuit(words, truth=0).fit(x[train], y[train]).score(x[small], y[small]))
+    assert np.mean(recall) > 0.82  # 0.74 if every class is given the same variance
 
 
-def test_the_dial_favours_present_words(crowded):
-    x, y, words, *_ = crowded
-    present = presence(fit_gaussians(x, y, words.device), words)
-    low, high = (present.gather(1, pursuit(x, y, words, truth=t).index).mean() for t in (0, 1))
-    assert high > 1.1 * low
+def test_fixed_words_are_kept_and_weighted_as_pursuit_weights_them(crowded):
+    x, y, words, *test = crowded
+    pool = Pool([f"w{j}" for j in range(len(words))], words)
+    chosen = Pursuit(pool, truth=0).fit(x, y)
+    assert FixedWords(pool, chosen.words_).fit(x, y).score(*test) == pytest.approx(
+        chosen.score(*test), abs=0.02
+    )
+    uneven = [own[: 1 + c % 5] for c, own in enumerate(chosen.words_)]
+    assert list(map(set, FixedWords(pool, uneven).fit(x, y).words_)) == list(map(set, uneven))
+    with pytest.raises(AttrlensError, match="lacks 'other'"):
+        FixedWords(pool, [["other"]] * 20).fit(x, y)
 
 
 def test_a_correction_that_is_made_of_words_is_found_again():
     x, y, words = problem(1, classes=6, shots=30, size=128, pool=40)
     correction = Scorer(3 * words[:6] + words[6:12], torch.randn(6))
-    found = in_words(correction, x, y, words, k=2)
-    assert found.index.tolist() == [[c, c + 6] for c in range(6)]
-    assert torch.allclose(found.scorer(words)(x).softmax(1), correction(x).softmax(1), atol=0.01)
+    found = WordCorrection(words, correction, k=2).fit(x, y)
+    assert found.index_.tolist() == [[c, c + 6] for c in range(6)]
+    assert torch.allclose(found.scores(x).softmax(1), correction(x).softmax(1), atol=0.01)

@@ -31,6 +31,7 @@ from .methods.fewshot import GDA as GDA
 from .methods.fewshot import LinearProbe as LinearProbe
 from .methods.fewshot import TipAdapter as TipAdapter
 from .methods.fewshot import WiSEFT as WiSEFT
+from .methods.pursuit import FixedWords as FixedWords
 from .methods.pursuit import Pursuit as Pursuit
 from .methods.selectors import MeanSelector as MeanSelector
 from .methods.selectors import ProbeSelector as ProbeSelector

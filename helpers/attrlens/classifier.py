@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from html import escape
 from typing import Any, Self
 
 import pandas as pd
@@ -41,13 +42,22 @@ class Classifier:
         return {label: entry.get("name", readable(label)) for label, entry in self.classes.items()}
 
     def table(self) -> pd.DataFrame:
-        """A row per class and attribute: label, name, attribute, weight."""
+        """A row per class and attribute: ``label``, ``name``, ``attribute`` and ``weight``.
+
+        After ``select`` there are also, in percent: the ``share`` of the class's images that have
+        the word, as the model judges it; that share in the ``others``; and its ``stability``, which
+        is how many of the cross-validation's fits chose it too.
+        """
+        evidence = self.notes.get("word_evidence", {})
         rows = [
-            (label, name, *pair)
+            {"label": label, "name": name, "attribute": word, "weight": weight}
+            | evidence.get(label, {}).get(word, {})
             for label, name in self.names.items()
-            for pair in self.classes[label]["attributes"].items()
+            for word, weight in self.classes[label]["attributes"].items()
         ]
-        return pd.DataFrame(rows, columns=["label", "name", "attribute", "weight"])
+        return pd.DataFrame(
+            rows, columns=None if rows else ["label", "name", "attribute", "weight"]
+        )
 
     def scorer(self, encoder: Encoder) -> Scorer:
         """The classifier as a matrix and a bias."""
@@ -109,6 +119,7 @@ class Classifier:
         effect, by which images differ, is the word's evidence.
         """
         edited, encoder = copy.deepcopy(self), Encoder(self.backbone)
+        edited.notes.pop("cross_validation", None)  # which was of the words before the edit
         entry = edited.classes[self.label_of(label)]
         usual = encoder.texts(list(weights)) @ self._mean_image(encoder)
         for (word, weight), cosine in zip(weights.items(), usual.tolist(), strict=True):
@@ -156,28 +167,43 @@ class Classifier:
                 json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8"
             )
 
+    def _summary(self) -> str:
+        text = f"Classifier of {len(self.classes)} classes on {self.backbone}."
+        if found := self.notes.get("cross_validation"):
+            text += (
+                f" Cross-validated on {found['images']} images: {found['words']}% right, and "
+                f"{found['random strings']}% with random strings."
+            )
+        return text
+
+    def _for_reading(self) -> pd.DataFrame:
+        """The table with each class named once, and headings that explain themselves."""
+        table = self.table().drop(columns="weight")
+        table["name"] = table["name"].mask(table.pop("label").duplicated(), "")
+        headings = {
+            "name": "class",
+            "share": "in its images",
+            "others": "in others",
+            "stability": "chosen again",
+        }
+        for column in table.columns[2:]:
+            table[column] = table[column].map("{:.0f}%".format, na_action="ignore").fillna("")
+        return table.rename(columns=headings)
+
     def __repr__(self) -> str:
-        lines = [
-            f"{name}: {', '.join(self.classes[label]['attributes'])}"
-            for label, name in self.names.items()
-        ]
-        return "\n".join(
-            [
-                f"Classifier of {len(lines)} classes on {self.backbone}",
-                *lines[:30],
-                *["..."] * (len(lines) > 30),
-            ]
-        )
+        table = self._for_reading()
+        shown = table[(table["class"] != "").cumsum() <= 30]
+        rows = [list(shown), *shown.to_numpy().tolist()]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return "\n".join([self._summary(), *lines, *["..."] * (len(shown) < len(table))])
 
     def _repr_html_(self) -> str:
-        words = [
-            " · ".join(f"{text} ({weight:.3g})" for text, weight in entry["attributes"].items())
-            for entry in self.classes.values()
-        ]
-        frame = pd.DataFrame({"class": self.names.values(), "attributes (weights)": words})
         with pd.option_context("display.max_colwidth", None):
-            table = frame.to_html(index=False, border=0, justify="left")
-        return f'<div class="attrlens scrolls tex2jax_ignore mathjax_ignore">{table}</div>'
+            table = self._for_reading().to_html(index=False, border=0, justify="left")
+        box = f'<div class="scrolls" tabindex="0" style="max-height:26rem;overflow:auto">{table}</div>'
+        summary = f"<p>{escape(self._summary())}</p>"
+        return f'<div class="attrlens tex2jax_ignore mathjax_ignore">{summary}{box}</div>'
 
 
 def load(path: PathLike) -> Classifier:

@@ -76,6 +76,7 @@ def select(
     shots: int | None = None,
     truth: float | None = None,
     unlabelled: str | None = None,
+    quick: bool = False,
     seed: Seed = 0,
     backbone: Backbone = "RN50",
     precision: Precision = "exact",
@@ -88,13 +89,14 @@ def select(
         k: Words per class, at most.
         method: Our selector, or one of the paper's.
         shots: Use only this many images of each class.
-        truth: Pursuit's dial, from 0 (the most accurate words) to 1 (the most present).
+        truth: The share of a class's images that must have a word (default 0.5). 0 asks for none.
+        quick: Do not cross-validate.
         unlabelled: Set the biases for these images, which should cover most classes.
     """
     _check(output, train, pool, unlabelled)
     model = attrlens.select(
         train, pool, k, method, shots, truth=truth, unlabelled=unlabelled, seed=seed,
-        backbone=backbone, precision=precision, device=device,
+        validate=not quick, backbone=backbone, precision=precision, device=device,
     )  # fmt: skip
     model.save(output)
     print(model)

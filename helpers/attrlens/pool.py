@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+import pandas as pd
 from torch import Tensor
 
-from attrlens.data.pools import PoolSource, load_pool
+from attrlens.data.pools import PoolSource, described, load_pool
 from attrlens.encoder.encoder import Encoder
 
 
@@ -18,11 +19,14 @@ class Pool:
         words: each one's text.
         vectors: each one's embedding. A method computes on the device that these are on.
         backbone: the model that made the embeddings.
+        table: what is known of each ``attribute``. The default pool has a ``kind`` and more, also
+            for the words that class names removed. It is None for bare vectors.
     """
 
     words: list[str]
     vectors: Tensor
     backbone: str = "RN50"
+    table: pd.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.words)
@@ -45,4 +49,6 @@ def embed_pool(
         names: class names. An attribute that contains one is left out.
     """
     encoder, words = encoder or Encoder(), load_pool(pool, names)
-    return Pool(words, encoder.texts(words), encoder.backbone)
+    bundled = isinstance(pool, str) and pool.lower() == "default"
+    table = described() if bundled else pd.DataFrame({"attribute": words})
+    return Pool(words, encoder.texts(words), encoder.backbone, table)

@@ -2,6 +2,7 @@
 
 import warnings
 
+from attrlens.api.validating import cross_validate, held_out_accuracy, word_evidence
 from attrlens.classifier import Classifier
 from attrlens.data.pools import PoolSource, load_pool
 from attrlens.encoder.encoder import Encoder
@@ -48,6 +49,7 @@ def select(
     labels: Labels = None,
     truth: float | None = None,
     unlabelled: Images = None,
+    validate: bool = True,
     seed: int = 0,
     backbone: str = "RN50",
     precision: str = "exact",
@@ -62,10 +64,12 @@ def select(
         method: ``pursuit``, or the paper's ``probe`` or ``mean``.
         shots: use only this many images of each class.
         labels: each image's class, where the images bring none.
-        truth: pursuit's dial, from 0 (the words that classify best) to 1 (the words that are
-            most present in the images).
+        truth: pursuit's dial, from 0 to 1: the share of a class's images that must have a word.
+            The default is 0.5. At 0 it takes the words that classify best, true or not.
         unlabelled: images from where the classifier will be used, to set its biases for them.
             They should cover most of the classes.
+        validate: also cross-validate, for each word's stability and for the accuracy beside that of
+            random strings. This takes several more fits.
         seed: for the draw of shots and the probe's batches.
         backbone: the CLIP model.
         precision: ``exact`` or ``fast``.
@@ -73,17 +77,21 @@ def select(
     """
     selector, encoder = _selector(method, k, truth, seed), Encoder(backbone, precision, device)
     examples = read(train, labels, prefer="train")
-    words = load_pool(pool, examples.names)
-    selector.check(len(words))
+    selector.check(len(load_pool(pool, examples.names)))
     target = None if unlabelled is None else read(unlabelled)
     examples = as_train(distinct(examples))
     examples = embedded(examples if shots is None else examples.shots(shots, seed), encoder)
 
-    selector.set_params(pool=embed_pool(words, encoder)).fit(examples.X, examples.y)
+    selector.set_params(pool=embed_pool(pool, encoder, examples.names)).fit(examples.X, examples.y)
     if target is not None:
         selector = selector.recentred(embedded(target, encoder).X)
     classifier = selector.classifier(examples.classes)
     _warn_of_twins(classifier)
     seen = " ".join(sorted(set(examples.fingerprints)))
     classifier.notes = {"method": method, "trained_on": seen} | classifier.notes
+    rounds = cross_validate(selector, examples, seed) if validate else []
+    refits = [refit for refit, _ in rounds]
+    classifier.notes["word_evidence"] = word_evidence(selector, refits, list(examples.classes))
+    if rounds:
+        classifier.notes["cross_validation"] = held_out_accuracy(rounds, examples, encoder, seed)
     return classifier

@@ -19,6 +19,7 @@ from attrlens.encoder.store import Store
 from attrlens.evaluation import evaluate
 from attrlens.examples import Examples
 from attrlens.methods.base import Method
+from attrlens.paths import STARTER
 from attrlens.pool import Pool
 from attrlens.tensors import default_device
 
@@ -26,14 +27,15 @@ from attrlens.tensors import default_device
 @functools.cache
 def _code() -> str:
     """A hash of the package, so that a changed helper is never answered with an old result."""
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    files = sorted([*Path(__file__).parents[1].rglob("*.py"), *STARTER.glob("words/*.csv")])
     return joblib.hash([version("torch"), str(default_device()), *map(Path.read_bytes, files)])
 
 
 def _content(name: str, value: Any) -> Any:
     """A parameter in a form that joblib hashes by its content."""
     if isinstance(value, Pool):
-        return "\n".join(value.words), _content(name, value.vectors)
+        described = value.table is not None and list(value.table)
+        return "\n".join(value.words), _content(name, value.vectors), described
     if isinstance(value, tuple):
         return [_content(name, part) for part in value]
     if name == "backbone":

@@ -8,10 +8,12 @@ import string
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from attrlens.data import cub
 from attrlens.data.cleaning import clean
 from attrlens.data.descriptors import read_descriptors
-from attrlens.data.manifests import data_file
+from attrlens.data.manifests import data_file, read_index
 from attrlens.data.names import imagenet_names
 from attrlens.data.pasted import refuse_several_on_a_line, without_marks
 from attrlens.errors import AttrlensError, listed
@@ -45,6 +47,16 @@ def random_strings(count: int, seed: int = 0) -> list[str]:
     return list(found)
 
 
+def described() -> pd.DataFrame:
+    """The default pool, with each word's kind, its rivals, and the sorts of thing it is said of."""
+    return read_index(STARTER / "words" / "pool.csv")
+
+
+def sorts() -> pd.DataFrame:
+    """Examples of each sort of thing that the default pool knows."""
+    return read_index(STARTER / "words" / "sorts.csv")
+
+
 def _vaw() -> list[str]:
     return list(read_json(data_file("vocabularies", "vaw/attribute_index.json")))
 
@@ -67,8 +79,8 @@ def _dictionary() -> list[str]:
 
 
 BUILT_IN: dict[str, Callable[[], list[str]]] = {
-    "default": lambda: read_text(STARTER / "words" / "pool.txt").splitlines(),
-    "broad": lambda: read_text(STARTER / "words" / "pool.txt").splitlines(),
+    "default": lambda: described()["attribute"].tolist(),
+    "broad": lambda: read_text(STARTER / "words" / "broad.txt").splitlines(),
     "species": lambda: read_text(STARTER / "words" / "species-pool.txt").splitlines(),
     "emoji-descriptors": lambda: _descriptors("emoji"),
     "dictionary": _dictionary,

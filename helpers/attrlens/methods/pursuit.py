@@ -1,91 +1,79 @@
 """The pursuit selector: each class's words are chosen together, so that they add evidence.
 
-The images are modelled as Gaussians (see ``gaussian.py``) and whitened, so that noise is the same
-in every direction. The expected cross-entropy of a linear classifier then has a closed upper bound
-that needs only the class means. Pursuit adds one word to every class at a time, refits all weights
-and biases on that bound, and then revisits each word to see whether another would now do better.
+It adds one word to every class at a time, from those that the class's images support (see
+``support.py``), refits all weights and biases (see ``bound.py``), and then revisits each word to see
+whether another would now do better.
 """
 
+from collections import deque
+from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from attrlens.errors import AttrlensError
+from attrlens.errors import AttrlensError, listed
 from attrlens.methods.base import Selector
+from attrlens.methods.bound import Bound
 from attrlens.methods.gaussian import Gaussians, fit_gaussians
-from attrlens.methods.greedy import ForwardSelection, combine, whitened
-from attrlens.tensors import linear
+from attrlens.methods.greedy import ForwardSelection, whitened
+from attrlens.methods.support import Shortlist, most_present, supported
+from attrlens.methods.vocabulary import vocabulary_of
 
-TRUTH = 0.25
-# A class chooses among the words most present in its X: four for each class that it must be
-# told from, within these bounds. With few rivals, a longer list buys only stranger words.
-SHORTLIST = (30, 400)
+TRUTH = 0.5
 SWEEPS = 2  # times that every word is revisited
 MAX_K = 100
 
 
-def presence(model: Gaussians, words: Tensor) -> Tensor:
-    """How far each word stands out in each class: both are taken relative to their average."""
-    return linear(model.means, F.normalize(words - words.mean(0), dim=1))
+def pursue(
+    model: Gaussians, y: Tensor, words: Tensor, offer: Shortlist, k: int, sweeps: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Each class's ``k`` rows of ``words``, their weights, and its score at the model's centre.
 
-
-class _Bound:
-    """The bound on the loss, as a function of a whitened classifier.
-
-    ``variance`` holds, for each class, the variance allowed for about its mean.
+    A class whose shortlist runs out has places of weight 0.
     """
+    white, spread, root = whitened(words, model.covariance)
+    means = torch.linalg.solve_triangular(root, model.means.T, upper=False).T.contiguous()
+    # A mean of few images is itself uncertain, so a small class needs wider margins.
+    bound = Bound(means, variance=1.5 * (1 + 2 / torch.bincount(y).to(means.device)))
 
-    def __init__(self, means: Tensor, variance: Tensor) -> None:
-        self.means, self.variance = means, variance[:, None]
+    # Every class is also offered k blanks: a zero vector, taken only when no word is left.
+    blank = len(words)
+    search = ForwardSelection(F.pad(white, (0, 0, 0, 1)), F.pad(offer.rows, (0, k), value=blank), k)
+    weight, bias = means.new_zeros(len(means), 0), means.new_zeros(len(means))
+    said: deque[Tensor] = deque(maxlen=k - 1)  # the candidates that each kept word rules out
+    for _ in range(k * (1 + sweeps)):
+        matrix = search.combined(weight)
+        target = bound.newton_target(matrix, bias)
+        bonus = offer.bonus - offer.penalty / bound.errors(matrix, bias) ** 2
+        for repeated in said:
+            bonus = bonus.masked_fill(repeated, -torch.inf)
+        search.step(target, F.pad(bonus, (0, k), value=-1e9))
+        if offer.repeats:
+            newest = search.index[:, -1]
+            said.append(offer.repeats(newest % blank, offer.rows) & (newest != blank)[:, None])
+        guess = search.least_squares((matrix + target) / 2).clamp(min=0.02)
+        weight, bias = bound.refit(search.chosen, guess, bias, steps=6)
+    weight, bias = bound.refit(search.chosen, weight, bias, steps=30)
 
-    def midpoint(self, matrix: Tensor) -> Tensor:
-        """Biases are fitted as a departure from this, which keeps them apart from the weights."""
-        return -(matrix * self.means).sum(1) / 2
-
-    def logits(self, matrix: Tensor, bias: Tensor) -> Tensor:
-        """Row c holds each class's score at mean c, raised by the variance of its gap to c."""
-        scores = linear(self.means - self.variance * matrix, matrix, bias + self.midpoint(matrix))
-        return scores.addcmul(self.variance / 2, matrix.square().sum(1))
-
-    def refit(
-        self, chosen: Tensor, weight: Tensor, bias: Tensor, steps: int
-    ) -> tuple[Tensor, Tensor]:
-        """Minimise over the biases and the weights, which stay positive as squares."""
-        root, bias = weight.sqrt().requires_grad_(), bias.clone().requires_grad_()
-        own = torch.arange(len(bias), device=bias.device)
-        optimiser = torch.optim.LBFGS([root, bias], max_iter=steps, line_search_fn="strong_wolfe")
-
-        def loss() -> Tensor:
-            optimiser.zero_grad()
-            logits = self.logits(combine(chosen, root.square()), bias)
-            value = (F.cross_entropy(logits, own) + 1e-3).log()
-            (len(own) * value).backward()
-            return len(own) * value
-
-        optimiser.step(loss)
-        return root.detach().square(), bias.detach()
-
-    def target(self, matrix: Tensor, bias: Tensor) -> Tensor:
-        """Where each class's vector would move next if it were free of words: a Newton step."""
-        logs = self.logits(matrix, bias).log_softmax(1).fill_diagonal_(-torch.inf)
-        rivals = (logs - logs.max()).clamp(min=-60).exp().fill_diagonal_(0)
-        lost, stolen = rivals.sum(1, keepdim=True), rivals.sum(0)[:, None]
-        degree = lost + stolen
-        # Away from the classes that it steals from, and towards the vectors of all its rivals.
-        apart = 2 * lost * stolen / degree**2 * (self.means - (rivals.T @ self.means) / stolen)
-        return apart / self.variance.mean() + (rivals + rivals.T) @ matrix / degree
+    rows, scores = search.index % blank, bias + bound.midpoint(search.combined(weight))
+    return rows, weight.clamp(min=1e-4) / spread[rows] * (search.index != blank), scores
 
 
 class Pursuit(Selector):
-    """This book's selector. It chooses each class's words together, with positive weights.
+    """This book's selector: a few positively weighted words that each class's images support.
 
     Args:
         pool: the attributes to choose from.
-        k: words per class.
-        truth: 0 takes whichever words separate the classes best; 1 takes those most present in
-            the class's images.
+        k: the most words per class. A class gets fewer if fewer are supported.
+        truth: the share of a class's images that must have a word, as the model judges it. At 0
+            nothing is asked of a word but that it help, and a list may repeat itself.
+
+    Attributes:
+        share_: classes x pool: the share of a class's images that have each word. There is none
+            if ``truth`` is 0.
     """
 
     def __init__(self, pool: Any = "default", k: int = 5, truth: float = TRUTH) -> None:
@@ -99,33 +87,58 @@ class Pursuit(Selector):
             raise AttrlensError(f"truth is between 0 and 1, not {self.truth}.")
 
     def _learn(self, X: Tensor, y: Tensor) -> None:
-        words, k, truth = self.pool_.vectors, self.k, self.truth
-        model = fit_gaussians(X, y, words.device)
-        classes = len(model.means)
-
-        length = max(min(4 * classes, SHORTLIST[1]), SHORTLIST[0], 4 * k)
-        present, shortlist = presence(model, words).topk(min(length, len(words)))
-        bonus = 25 * truth**3 * present / present[:, :1].clamp(min=1e-6)
-
-        white, noise, root = whitened(words, model.covariance)
-        means = torch.linalg.solve_triangular(root, model.means.T, upper=False).T.contiguous()
-        # A mean of few images is itself uncertain, so a small class needs wider margins.
-        bound = _Bound(means, variance=1.5 * (1 + 2 / torch.bincount(y).to(means.device)))
-
-        search, weight, bias = (
-            ForwardSelection(white, shortlist, k),
-            means.new_zeros(classes, 0),
-            means.new_zeros(classes),
+        words = self.pool_.vectors
+        model, places = (
+            fit_gaussians(X, y, words.device),
+            torch.arange(len(words), device=words.device),
         )
-        for _ in range(k * (1 + SWEEPS)):
-            matrix = search.combined(weight)
-            target = bound.target(matrix, bias)
-            search.step(target, bonus)
-            guess = search.least_squares((matrix + target) / 2).clamp(min=0.02)
-            weight, bias = bound.refit(search.chosen, guess, bias, steps=6)
-        weight, bias = bound.refit(search.chosen, weight, bias, steps=30)
+        if self.truth == 0:
+            offer = most_present(model.means, words, self.k)
+        else:
+            vocabulary, places = vocabulary_of(self.pool_)
+            if not (offered := places >= 0).any():
+                raise AttrlensError("The pool has no word about the thing itself.")
+            offer, share = supported(X, y, vocabulary, offered, self.truth)
+            # One text may have several rows, such as a colour of fur and of paint.
+            columns = places[offered].expand(len(share), -1)
+            self.share_ = share.new_zeros(len(share), len(words)).scatter_reduce(
+                1, columns, share[:, offered], "amax"
+            )
+            words = vocabulary.words
+        rows, weight, scores = pursue(model, y, words, offer, self.k, SWEEPS)
+        self._choose(places[rows].clamp(min=0), weight)
+        self.intercept_ = scores - self.coef_ @ model.centre
 
-        bias = bias + bound.midpoint(search.combined(weight))
-        weight = weight.clamp(min=1e-4) / noise[search.index]
-        self._choose(search.index, weight)
-        self.intercept_ = bias - self.coef_ @ model.centre
+
+class FixedWords(Selector):
+    """Pursuit's positive weights and biases, for lists of words that you choose yourself.
+
+    Args:
+        pool: a pool that holds them all.
+        words: each class's words, in the order of the sorted labels.
+    """
+
+    def __init__(self, pool: Any, words: Sequence[Sequence[str]]) -> None:
+        self.pool, self.words = pool, words
+
+    def check(self, pool_size: int) -> None:
+        if len(self.words) != len(self.classes_) or not all(map(len, self.words)):
+            raise AttrlensError("words should hold a list of one or more words for each class.")
+        if unknown := {word for own in self.words for word in own} - set(self.pool_.words):
+            raise AttrlensError(f"The pool lacks {listed(sorted(unknown))}.")
+
+    def _learn(self, X: Tensor, y: Tensor) -> None:
+        used = list(dict.fromkeys(word for own in self.words for word in own))
+        places = torch.tensor(
+            pd.Index(self.pool_.words).get_indexer(used), device=self.pool_.vectors.device
+        )
+        own = torch.tensor(
+            [pd.Index(used).isin(words).tolist() for words in self.words], device=places.device
+        )
+        bonus, rows = own.float().log().topk(k := int(own.sum(1).max()))
+        model = fit_gaussians(X, y, places.device)
+        rows, weight, scores = pursue(
+            model, y, self.pool_.vectors[places], Shortlist(rows, bonus), k, sweeps=1
+        )
+        self._choose(places[rows], weight)
+        self.intercept_ = scores - self.coef_ @ model.centre

@@ -13,8 +13,8 @@
 # It reproduces the four parts of Wu and Maji's study. We worked from their text without its
 # tables, so we quote only the figures that the text gives, and state our own prompts and protocol.
 #
-# **Run time** on two cores: about 40 seconds (classroom: 6 minutes), and a few seconds once cached.
-# The first run downloads two more models, 1.2 GB in all (classroom: also ViT-L/14, 1.7 GB).
+# **Run time** on two cores: about 40 seconds (classroom: 2 minutes), and a few seconds once cached.
+# The first run downloads two more models, 1.2 GB in all.
 #
 # **Parameters:** `k` is the number of attributes in a bird's prompt. Part 1 compares the
 # profile's models, and the other parts use `backbone`.

@@ -1,24 +1,25 @@
 # %% [markdown]
 # # 11. Are the words true?
 #
-# **Can five words be far more accurate than the paper's five? And when they are, do they describe
-# the images?**
+# **Five words can be far more accurate than the paper's five. Can they also describe the images?**
 #
 # After this chapter you can:
 #
 # - choose a class's words together, so that they add evidence instead of repeating it;
-# - measure truth apart from accuracy, and trade one for the other;
-# - run the three checks that any list of words deserves: random strings, stability and near-names.
+# - keep a selector to words that the images support, and say what that costs;
+# - measure truth apart from accuracy: by people's ratings, by a witness, and by resampling.
 #
 # This chapter goes beyond the papers.
 #
-# **Run time** on two cores: about 40 seconds (classroom: 3 minutes), and a few seconds once cached.
+# **Run time** on two cores: about a minute (classroom: 6 minutes), and seconds once cached.
 #
-# **Parameters:** `k` is the number of words per class, and `truth` is the dial that we meet below.
+# **Parameters:** `k` is the most words per class, and `truth` is the dial that we meet below.
+# `folder` runs the chapter on [your own images](12-your-images.ipynb).
 
 # %% tags=["parameters"]
 profile = "starter"
 backbone = "RN50"
+folder = ""
 k = 5
 truth = 0.5
 seed = 0
@@ -29,26 +30,29 @@ import random
 import numpy as np
 import pandas as pd
 import torch
-from attrlens.lesson import Lesson, Pool, plots
-from attrlens.methods.intervals import Outcome
-from attrlens.methods.recentring import recentred
-from attrlens.methods.selection import Selection, mean_weights, top_k
-from attrlens.task import Examples
-from attrlens.trials import Trials
 
-from attrlens.data import cub, wordnet
-from attrlens.data.cleaning import names_in
-from attrlens.data.pools import load_pool, random_strings
-from attrlens.methods.greedy import Slots
-from attrlens.methods.pursuit import presence, pursuit
+import attrlens
+from attrlens import (
+    Examples,
+    MeanSelector,
+    Pool,
+    Pursuit,
+    Scorer,
+    accuracy,
+    average,
+    book,
+    evaluate,
+    gap,
+)
 
 # %%
-lesson = Lesson("11-true-words", profile, backbone, seed, k=k, truth=truth)
-settings, claims = lesson.settings, lesson.claims
-tasks = lesson.tasks()
+run = book.start(
+    "11-true-words", profile, backbone, seed, k=k, truth=truth, folder=folder
+)
+encoder, settings, tasks = run.encoder, run.settings, book.tasks(run)
 train, tests = tasks[0]
-pool = lesson.pool(settings["pool"], train.names)
-lesson
+large = attrlens.embed_pool(settings["pool"], encoder, train.names)
+book.describe(run, tasks)
 
 # %% [markdown]
 # ## Five ways to say the same thing
@@ -60,352 +64,423 @@ lesson
 #
 # $$\text{score}_c(v) = b_c + \sum_{j \in A_c} w_{c,j} \cos(v, t_j), \qquad w_{c,j} > 0$$
 #
-# Here is the idea in two dimensions. A class wants the direction (2, 1). Ranked one by one, the
-# best two words are the two that point nearly east. Pursuit takes one of them, and then north.
+# Here is its plain form, on a toy. Class 0 is very red and a little round, and class 1 is very blue
+# and a little long. Ranked one by one, class 0 would get "red" and "scarlet".
+
+# %% tags=["plain"]
+torch.manual_seed(0)
+red, round_, blue, long, other = torch.eye(64)[:5]
+toy = Pool(
+    ["red", "scarlet", "round", "blue", "long"],
+    torch.stack([red, 0.96 * red + 0.28 * other, round_, blue, long]),
+)
+y = torch.arange(400) % 2
+X = torch.stack([2 * red + round_, 2 * blue + long])[y] + torch.randn(400, 64)
+
+chosen = []
+for c in (0, 1):
+    target = X[y == c].mean(0) - X.mean(0)  # what is special about this class
+    own, left = [], target
+    for _ in range(2):
+        own.append(int((toy.vectors @ left).argmax()))  # the word that adds most
+        weights = torch.linalg.lstsq(toy.vectors[own].T, target).solution
+        left = target - weights @ toy.vectors[own]  # what the words do not yet say
+    chosen.append([toy.words[j] for j in own])
+
+assert chosen == Pursuit(toy, k=2, truth=0).fit(X, y).words_
+print(chosen)
+
+# %% [markdown]
+# The package refines this in two ways. It *whitens* the space, so that a direction in which images
+# vary a lot counts for less. And it moves each class's target away from the rivals that it is still
+# confused with. Both follow from one loss. Model each class as a Gaussian with mean $\mu_c$, and all
+# with one covariance $\Sigma$. For class vectors $u_c = \sum_j w_{c,j} t_j$, the expected
+# cross-entropy is then at most this, with $\lambda_c = 1$:
+#
+# $$\sum_c \log \sum_{r} \exp\Big( (u_r - u_c)^\top \mu_c + b_r - b_c
+#   + \tfrac{\lambda_c}{2} (u_r - u_c)^\top \Sigma\, (u_r - u_c) \Big)$$
+#
+# We set $\lambda_c$ above 1, the more so the fewer images the class has. The bound needs no pass
+# over the images, which is why a fit takes seconds.
+#
+# ## Pursuit, taken apart
+#
+# Which of these ideas earns the gain? Start from the mean selector, and add one at a time.
+# `FixedWords` keeps the lists that it is given, and fits their weights and biases as pursuit does.
 
 # %%
-toy, wish = (
-    torch.tensor([[1.0, 0.0], [0.995, 0.1], [0.0, 1.0]]),
-    torch.tensor([[2.0, 1.0]]),
+X, y, words = train.X, train.y, large.vectors.cpu()
+means = torch.stack([X[y == c].mean(0) for c in range(len(train.classes))])
+special, centred = (
+    means - means.mean(0),
+    torch.nn.functional.normalize(words - words.mean(0)),
 )
-slots, labels = (
-    Slots(toy, torch.arange(3)[None], k=2),
-    np.array(["east", "nearly east", "north"]),
+noise = (X - means[y]).T.cov()
+noise += (noise.trace() / len(noise) + 1e-9) * torch.eye(
+    len(noise)
+)  # few images, so shrink it
+
+by_centring = (special @ centred.T).topk(k).indices
+by_whitening = (
+    (special @ words.T / (words @ noise * words).sum(1).sqrt()).topk(k).indices
 )
-slots.advance(wish)
-slots.advance(wish)
-print(
-    "one by one:",
-    labels[(toy @ wish[0]).topk(2).indices],
-    " pursuit:",
-    labels[slots.index[0]],
+votes = words[by_centring].mean(1)
+halfway = ((votes * means).sum(1) + votes @ means.mean(0)) / 2
+
+
+def weighted(index: torch.Tensor) -> attrlens.FixedWords:
+    lists = [[large.words[j] for j in own] for own in index.tolist()]
+    return book.fit(attrlens.FixedWords(large, lists), train)
+
+
+accurate = book.fit(Pursuit(large, k, truth=0), train)
+ladder = {
+    "the mean selector": MeanSelector(large, k).fit(X, y),
+    "+ centring": Scorer(votes),
+    "+ a bias": Scorer(votes, -halfway),
+    "+ weights": weighted(by_centring),
+    "+ whitening": weighted(by_whitening),
+    "+ the joint choice": accurate,
+}
+steps = pd.concat(
+    evaluate(one, tests[0]).assign(step=step) for step, one in ladder.items()
+)
+results = book.keep(run, "ladder", accuracy(steps, by="step"))
+book.bars(
+    results,
+    "step",
+    caption="Each bar adds one idea to the bar above. The last is pursuit.",
 )
 
 # %% [markdown]
-# What direction does a real class want? We model each class as a Gaussian with mean $\mu_c$, and
-# all with one covariance $\Sigma$. For class vectors $u_c = \sum_j w_{c,j} t_j$, the expected
-# cross-entropy is then at most this, with $\lambda = 1$:
+# ## Accurate is not true
 #
-# $$\sum_c \log \sum_{r} \exp\Big( (u_r - u_c)^\top \mu_c + b_r - b_c
-#   + \tfrac{\lambda}{2} (u_r - u_c)^\top \Sigma\, (u_r - u_c) \Big)$$
+# Now read those words. A word can separate a class from its rivals without being true of it, and
+# nothing so far has asked that it be. So by default, pursuit chooses only among words that pass
+# three tests:
 #
-# The first terms ask each class to beat every rival $r$ on its own mean. The last asks that this
-# margin not depend on directions in which images vary a lot. We set $\lambda$ above 1, the more so
-# the fewer the shots. The bound needs no pass over the images, which is why a fit takes seconds.
-# Its slope says which direction each class wants next.
+# 1. **It can be said of this sort of thing.** The bundled pool lists, for each word, the sorts that
+#    may have it: fins are for fish. CLIP recognises the sort from the images, never from the class
+#    name. Words about the surroundings or the photograph are not offered.
+# 2. **It holds its own against its rivals.** "Red" is scored against the other colours. An image
+#    *has* a word if it passes both tests, and `truth` is the share of a class's images that must.
+# 3. **It does not repeat the list.** A class gets one word for a topic, and fewer than `k` words if
+#    fewer are left.
+#
+# A plain list of your own has no sorts, so it gets only the last two tests. Its rivals are the
+# phrases that end in the same word, and several of its phrases may share a colour.
 
 # %%
-lesson.source(Slots.advance)
+bundled = attrlens.embed_pool("default", encoder, train.names)
+lines = {
+    "the paper's mean selector": ladder["the mean selector"].words_,
+    "pursuit, truth 0": accurate.words_,
+    "pursuit, default": book.fit(Pursuit(bundled, k, truth), train).words_,
+}
+book.gallery(
+    train,
+    lines,
+    "The same images under three selectors. The last uses the bundled pool.",
+)
+
+# %% [markdown]
+# ## What truth costs, beside the controls
+#
+# A stronger selector is also better at making use of nonsense. So each figure stands beside the
+# same selector on as many random strings, and both are read again by the witness of
+# [chapter 2](02-selection.ipynb): a second model, which gets only the bare lists.
 
 
 # %%
-def selections(
-    examples: Examples, pool: Pool, truth: float = truth
-) -> dict[str, Selection]:
-    x, y = examples.vectors, examples.targets
+def selectors(examples: Examples) -> dict[str, attrlens.Selector]:
+    large, bundled = (
+        attrlens.embed_pool(p, encoder, examples.names)
+        for p in (settings["pool"], "default")
+    )
     return {
-        "mean (paper)": top_k(mean_weights(x, y, pool.vectors), k),
-        "pursuit": lesson.fit(pursuit, x, y, pool.vectors, k, truth),
+        "mean (paper)": MeanSelector(large, k),
+        "pursuit, truth 0": Pursuit(large, k, truth=0),
+        "pursuit, default": Pursuit(bundled, k, truth),
     }
 
 
-def control_for(pool: Pool) -> Pool:
-    return lesson.pool(random_strings(len(pool.words), seed))
+def control_for(pool: Pool, draw: int) -> Pool:
+    return attrlens.embed_pool(attrlens.random_strings(len(pool), draw), encoder)
 
 
-lines = {name: own.words(pool.words) for name, own in selections(train, pool).items()}
-lesson.gallery(train, lines, "The same pool and the same images, under two selectors.")
-
-# %% [markdown]
-# ## Accuracy, beside its control
-#
-# A stronger selector is also better at making use of nonsense. So each figure stands beside the
-# same selector on as many random strings. For a shifted test set we also try moving the biases to
-# its unlabelled images, which `attrlens select --unlabelled` does.
-
-# %%
-trials = Trials()
-for task in tasks:
-    words = lesson.pool(settings["pool"], task.train.names)
-    for kind, own in {"words": words, "random strings": control_for(words)}.items():
-        chosen = selections(task.train, own)
-        for selector, selection in chosen.items():
-            trials.add(
-                task.tests, selection.scorer(own.vectors), selector=selector, pool=kind
-            )
-        for test in task.tests[1:]:
-            moved = recentred(
-                chosen["pursuit"],
-                own.vectors,
-                task.train.vectors,
-                task.train.targets,
-                test.vectors,
-            )
-            trials.add(
-                test,
-                moved.scorer(own.vectors),
-                selector="pursuit, recentred",
-                pool=kind,
-            )
-
-plots.captioned(
-    plots.bars(lesson.keep("accuracy", trials.table()), y="selector", hue="pool"),
-    "Name-free accuracy. What the words' meaning adds is the gap between the two bars of a pair.",
-    alt="Paired bars of accuracy with real words and with random strings, for each selector.",
-)
-
-# %%
-lesson.table(
-    "accuracy", trials.table(), "Name-free top-1 accuracy in percent.", across="pool"
-)
-
-# %% [markdown]
-# ## The dial
-#
-# A word can separate a class from its rivals without being true of it. So pursuit also knows how
-# *present* each word is in a class, and looks only at the most present: 30 to 400 of them, the more
-# the more classes there are. The `truth` dial, from 0 to 1,
-# sets how strongly it favours the top of that list.
-
-# %%
-lesson.source(presence)
-
-# %%
-lines = {
-    f"truth {t:g}": selections(train, pool, t)["pursuit"].words(pool.words)
-    for t in (0.0, 1.0)
-}
-lesson.gallery(train, lines, "Pursuit at both ends of the dial.", count=4, skip=5)
-
-# %% [markdown]
-# Presence is still CLIP's opinion. To measure truth we need people. CUB has their ratings of 312
-# attributes for each bird species. We select from those 312, and call a word **true** if at least
-# half of the raters saw it in that species. The selectors never see the ratings. The starter has
-# none, so it shows only the recorded run.
-
-# %%
-dial = Trials()
-for birds, [test] in lesson.tasks("rated"):
-    phrases = lesson.pool("cub")
-    confirmed = cub.ratings(list(birds.classes))[phrases.words].to_numpy() >= 50
-    for kind, own in {
-        "accuracy": phrases,
-        "accuracy, random strings": control_for(phrases),
-    }.items():
-        chosen = {
-            f"pursuit, truth {t:g}": selections(birds, own, t)["pursuit"]
-            for t in (0.0, 0.25, 0.4, 0.6, 1.0)
+tables, witnessed = [], []
+for examples, test_sets in tasks:
+    for name, selector in selectors(examples).items():
+        pools = {("words", seed): selector.pool}
+        pools |= {
+            ("random strings", d): control_for(selector.pool, d) for d in run.seeds
         }
-        chosen["mean (paper)"] = selections(birds, own)["mean (paper)"]
-        chosen["probe (paper)"] = top_k(lesson.probe(birds, own).weights, k)
-        for selector, selection in chosen.items():
-            dial.add(
-                test, selection.scorer(own.vectors), selector=selector, measure=kind
+        for (kind, draw), pool in pools.items():
+            fitted = book.fit(selector.set_params(pool=pool), examples)
+            keys = {"selector": name, "pool": kind, "draw": draw}
+            tables.append(evaluate(fitted, test_sets).assign(**keys))
+            second = attrlens.witness(
+                fitted.words_, examples, test_sets[0], run.witness
             )
-            if own is phrases:
-                true = np.take_along_axis(
-                    confirmed, selection.index.cpu().numpy(), axis=1
-                )
-                dial.add_hits(
-                    true.mean(1), data=test.name, selector=selector, measure="truth"
-                )
-    dial.add_hits(
-        confirmed.mean(1), data=test.name, selector="any word (chance)", measure="truth"
-    )
+            witnessed.append(second.assign(**keys))
 
-# %%
-plots.captioned(
-    plots.tradeoff(lesson.keep("dial", dial.table())),
-    "The share of chosen words that CUB's raters confirm, against accuracy, with 95% intervals.",
-    alt="Points of truth against accuracy: a line for pursuit's dial, and the paper's two selectors.",
+outcomes, witnessed = pd.concat(tables), pd.concat(witnessed)
+results = book.keep(run, "accuracy", accuracy(outcomes, by=["selector", "pool"]))
+book.table(
+    results,
+    "Name-free top-1 accuracy in percent, in the model that chose the words.",
+    across="pool",
 )
 
 # %%
-lesson.table(
-    "dial", dial.table(), "Truth and top-1 accuracy, in percent.", across="measure"
+results = book.keep(run, "witness", accuracy(witnessed, by=["selector", "pool"]))
+book.bars(
+    results,
+    "selector",
+    "pool",
+    caption="The same lists, read by the witness. What the words mean is the gap between the bars of a pair.",
+)
+
+# %% [markdown]
+# ## Ask people
+#
+# So far truth is CLIP's opinion. Three data sets hold people's: CUB for birds, VisA for ImageNet's
+# objects (Silberer et al. 2013), and CoDa for their colours (Paik et al. 2021). We select from each
+# one's own words. No selector sees a rating. The starter has none, so it shows the recorded run.
+#
+# The share of words that people confirm is easy to game: nearly every bird has a "black eye". So we
+# subtract the share that the same lists score when they are dealt to the *other* classes. That is
+# the **lift**, and one list for all has none.
+
+# %%
+lifts, on_rated = [], []
+for source, (examples, test_sets) in zip(
+    settings["ratings"], book.tasks(run, "rated"), strict=True
+):
+    true = book.ratings(source, examples.classes)
+    examples, pool = examples.only(true.index), attrlens.embed_pool(list(true), encoder)
+    count = min(k, len(pool) // 5)  # CoDa has only eleven colours
+    methods = {
+        "mean (paper)": MeanSelector(pool, count),
+        "probe (paper)": attrlens.ProbeSelector(
+            pool, count, steps=settings["probe_steps"], seed=seed
+        ),
+        **{
+            f"pursuit, truth {t:g}": Pursuit(pool, count, t)
+            for t in sorted({0, 0.25, truth, 1})
+        },
+    }
+    for name, method in methods.items():
+        fitted = book.fit(method, examples)
+        lifts.append(
+            attrlens.lift(fitted.words_, true).assign(data=source, selector=name)
+        )
+        on_rated += [evaluate(fitted, test).assign(selector=name) for test in test_sets]
+
+lifts = (
+    pd.concat(lifts) if lifts else pd.DataFrame(columns=["data", "selector", "lift"])
+)
+results = book.keep(run, "lift", average(lifts, "lift", by="selector"))
+book.table(results, "Lift in points, with intervals over the classes.", across="data")
+
+# %%
+on_rated = pd.concat(on_rated) if on_rated else pd.DataFrame()
+results = book.keep(run, "dial", accuracy(on_rated, by="selector"))
+book.table(results, "Top-1 accuracy of the same selectors on CUB's words, in percent.")
+
+# %% [markdown]
+# Nobody has rated the bundled pool's words. So we drew panels of ten classes, and a language model
+# that had the photographs in view rated each word true, false or unclear, without knowing which
+# selector chose it. These ratings are **model-labelled**. A word that this run chooses and that one
+# did not is counted as not rated.
+
+# %%
+rated, rows = book.panel_ratings(), []
+for source in settings["panels"]:
+    own = rated[rated["data"] == source].set_index(["label", "attribute"])["rating"]
+    panel = attrlens.load_examples(source, encoder).only(own.index.unique("label"))
+    for name, (pool, level) in {
+        "truth 0, broad pool": ("broad", 0),
+        "default": ("default", truth),
+    }.items():
+        fitted = book.fit(
+            Pursuit(attrlens.embed_pool(pool, encoder, panel.names), k, level), panel
+        )
+        for label, own_words in zip(panel.classes, fitted.words_, strict=True):
+            rows += [
+                (name, source, own.get((label, word), "not rated"))
+                for word in own_words
+            ]
+
+marks = pd.DataFrame(rows, columns=["selector", "panel", "rating"])
+marks = pd.concat([marks, marks.assign(panel="all")])
+shares = 100 * pd.crosstab(
+    [marks["selector"], marks["panel"]], marks["rating"], normalize="index"
+)
+book.table(
+    book.keep(run, "panels", shares.reset_index()),
+    "The percentage of words with each rating.",
 )
 
 # %% [markdown]
 # ## Would other images give the same words?
 #
-# An explanation that changes with the sample is a weak one. We split each class's train images into
-# two halves, select on each, and count the words that both halves chose.
+# An explanation that changes with the sample is a weak one. We select on two disjoint samples, and
+# count the words that both chose: first on the halves of the train images, and then, for samples
+# about twice as large, on the train and the test images.
 
 # %%
-stability = Trials()
-for draw in lesson.seeds:
-    half = train.halves(draw)
-    one, other = (selections(train.take(side), pool) for side in (half, ~half))
-    for selector in one:
-        shared = (
-            one[selector].index[:, :, None] == other[selector].index[:, None]
-        ).any(2)
-        stability.add_hits(
-            shared.float().mean(1).cpu(), data=train.name, selector=selector
+rows = []
+for examples, [test, *_] in tasks:
+    if (
+        min(
+            np.bincount(one.y, minlength=len(one.classes)).min()
+            for one in (examples, test)
         )
-shares = stability.table().rename(columns={"accuracy": "words in common (%)"})
-lesson.table(
-    "stability", shares, "How many of a class's words two disjoint samples agree on."
+        < 2
+    ):
+        continue
+    samples = {
+        "halves of train": [examples.take(half) for half in examples.folds(2, seed)]
+    }
+    samples["train and test"] = [examples, test]
+    for name, selector in selectors(examples).items():
+        for kind, pair in samples.items():
+            one, other = (book.fit(selector, sample).words_ for sample in pair)
+            for a, b in zip(one, other, strict=True):
+                shared = 200 * len({*a} & {*b}) / (len(a) + len(b))
+                rows.append((examples.name, name, kind, shared))
+
+stability = pd.DataFrame(rows, columns=["data", "selector", "samples", "shared"])
+results = book.keep(
+    run, "stability", average(stability, "shared", by=["selector", "samples"])
+)
+book.table(
+    results,
+    "The percentage of a class's words that two samples agree on.",
+    across="samples",
 )
 
 # %% [markdown]
-# ## How much rests on near-names?
+# ## Near-names, and a whole dictionary
 #
-# Cleaning removes "horse", but not "equine", and "African elephant", but not "petting elephant".
-# For a harder test we also remove every attribute that contains a WordNet relative of any class: a
-# synonym, a sibling, a descendant, an ancestor up to three steps away, or a word derived from one.
+# Cleaning removes "horse", but not "equine". How much of the accuracy of a large pool rests on such
+# words? We remove every attribute that contains a WordNet relative of any class: a synonym, a
+# sibling, a descendant, an ancestor up to three steps away, or a word derived from one.
+#
+# The paper ends by asking what a **dictionary** would do. We try WordNet's 45,000 adjectives and
+# nouns (on the starter, a sample), beside one draw of as many random strings.
 
 
 # %%
-def without_relatives(pool: Pool, classes: dict[str, str]) -> Pool:
-    found = names_in(pool.words, wordnet.relatives(classes))
-    return lesson.pool(
-        [word for word, hits in zip(pool.words, found, strict=True) if not hits]
-    )
+def without_relatives(pool: Pool) -> Pool:
+    found = book.names_in(pool.words, book.relatives(train.classes))
+    kept = [word for word, hits in zip(pool.words, found, strict=True) if not hits]
+    return attrlens.embed_pool(kept, encoder)
 
 
-# %% [markdown]
-# We run that beside two more pools. The paper ends by asking what a **dictionary** would do, so we
-# try WordNet's 45,000 adjectives and nouns (on the starter, a sample). It is full of near-names.
-# And we try the **bundled** pool, which `attrlens select` uses by default.
-
-# %%
-entries = load_pool("dictionary")
+entries = book.load_pool("dictionary")
 entries = random.Random(seed).sample(
     entries, settings.get("dictionary_size", len(entries))
 )
-by_pool, sizes = Trials(), []
-for examples, [test, *_] in tasks:
-    usual, dictionary = (
-        lesson.pool(p, examples.names) for p in (settings["pool"], entries)
+dictionary = attrlens.embed_pool(entries, encoder, train.names)
+pools = {
+    "large pool": large,
+    "large pool, no relatives": without_relatives(large),
+    "dictionary": dictionary,
+    "dictionary, no relatives": without_relatives(dictionary),
+    "as many random strings": control_for(dictionary, seed),
+}
+by_pool = pd.concat(
+    evaluate(book.fit(Pursuit(pool, k, truth=0), train), tests[0]).assign(
+        pool=name, size=len(pool)
     )
-    pools = {
-        "usual pool": usual,
-        "usual, no relatives": without_relatives(usual, examples.classes),
-    }
-    pools |= {
-        "random strings": control_for(usual),
-        "bundled pool": lesson.pool("default", examples.names),
-    }
-    pools |= {
-        "dictionary": dictionary,
-        "dictionary, no relatives": without_relatives(dictionary, examples.classes),
-    }
-    pools |= {"random strings, as many": control_for(dictionary)}
-    for name, own in pools.items():
-        by_pool.add(
-            test, selections(examples, own)["pursuit"].scorer(own.vectors), pool=name
-        )
-        sizes.append({"pool": name, "data": test.name, "size": len(own.words)})
-lesson.table(
-    "pools",
-    by_pool.table(),
-    "Pursuit's name-free top-1 accuracy, in percent.",
-    across="data",
+    for name, pool in pools.items()
 )
-
-# %%
-sizes = pd.DataFrame(sizes).pivot_table(
-    "size", "pool", "data", aggfunc="first", sort=False
-)
-lesson.table(
-    "sizes",
-    sizes.reset_index(),
-    "Entries in each pool. The starter's usual pool is the bundled one.",
-)
+results = book.keep(run, "pools", accuracy(by_pool, by=["pool", "size"]))
+book.table(results, "Name-free top-1 accuracy of pursuit at truth 0, in percent.")
 
 # %% [markdown]
 # ## Claims
 
 # %% tags=["claims"]
-for test in (test for task in tasks for test in task.tests):
-    ours = trials(data=test.name, selector="pursuit", pool="words")
-    claims.test(
-        "pursuit-accurate",
-        test.name,
-        ours - trials(data=test.name, selector="mean (paper)", pool="words"),
+real = outcomes.query("pool == 'words'")
+ours, ours_witnessed = (
+    table.query("selector == 'pursuit, default'") for table in (outcomes, witnessed)
+)
+claims = {
+    "pursuit-accurate": gap(real, "pursuit, truth 0", "mean (paper)", by="selector"),
+    "default-accurate": gap(real, "pursuit, default", "mean (paper)", by="selector"),
+    "truth-costs": gap(real, "pursuit, truth 0", "pursuit, default", by="selector"),
+    "pursuit-real": gap(ours, "words", "random strings", by="pool"),
+    "witness": gap(ours_witnessed, "words", "random strings", by="pool"),
+    "near-names": gap(by_pool, "large pool, no relatives", "large pool", by="pool"),
+    "dictionary": gap(by_pool, "dictionary", "large pool", by="pool"),
+    "truer": "it needs people's ratings",
+}
+if len(lifts):
+    wide = lifts.pivot_table("lift", ["data", "label"], "selector").reset_index()
+    claims["truer"] = pd.concat(
+        average(
+            wide.assign(
+                lead=wide[f"pursuit, truth {truth:g}"] - wide[f"{rival} (paper)"]
+            ),
+            "lead",
+        ).assign(reading=f"against the {rival} selector")
+        for rival in ("probe", "mean")
     )
-    claims.test(
-        "pursuit-real",
-        test.name,
-        ours - trials(data=test.name, selector="pursuit", pool="random strings"),
-    )
-for _, [test, *_] in tasks:
-    gain = {
-        name: by_pool(data=test.name, pool=name)
-        - by_pool(data=test.name, pool="usual pool")
-        for name in pools
-    }
-    claims.test("near-names", test.name, gain["usual, no relatives"], above=-5)
-    claims.test("dictionary", test.name, gain["dictionary"])
-    if settings["pool"] == "vaw+lsa":
-        claims.test("bundled-pool", test.name, gain["bundled pool"], above=-2)
-
-for _, [test] in lesson.tasks("rated"):
-    default, turned, mean, chance = (
-        dial(selector=selector, measure="truth")
-        for selector in (
-            "pursuit, truth 0.25",
-            "pursuit, truth 1",
-            "mean (paper)",
-            "any word (chance)",
-        )
-    )
-    claims.test("truer-than-chance", test.name, default - chance)
-    claims.test("dial", test.name, turned - mean)
-claims.untested(["truer-than-chance", "dial"], "it needs people's ratings")
-claims.untested(["bundled-pool"], "VAW + LSA is not bundled")
-lesson.verdicts()
+book.verdicts(run, claims)
 
 # %% [markdown]
 # ## What to take away
 #
-# Accuracy and truth are different things, and need different measurements. Read a class's words
-# as *what separates these images*, not as a definition.
+# Accuracy and truth are different things. They need different measurements, and one is bought with
+# the other.
 #
 # In the recorded classroom run:
 #
-# - Five words chosen together score 73% on 100 ImageNet classes and 67% on birds, where the mean
-#   selector scores 46% and 21%.
-# - **Random strings reach 64% and 56%.** Most of that gain is the selector's, not the words'.
-# - Raters confirm 26% of pursuit's words, against 8% by chance. With the dial at 1 they confirm
-#   37%, and accuracy falls from 61% to 48%. Even then, most words are not true.
-# - Pursuit is less stable than the mean selector: two samples agree on a third of its words,
-#   against two thirds.
-# - Little rests on near-names: removing every WordNet relative costs about three points at most.
-# - A dictionary adds five to nine points. But five times as many random strings gain about as
-#   much, so that too is mostly the power of choice.
-# - Recentring did not help on the sketches, which cover fewer than half of the classes.
+# TAKEAWAY
 #
-# **Limits.** Pursuit's constants were chosen by cross-validation on the classroom's train splits.
-# The form of the dial was chosen with CUB's ratings in view, so its truth figures are a little
-# hopeful. The sketches also informed the design of recentring.
-# Truth is measured on birds alone, and "half of the raters" is a strict test. Removing
-# relatives also shrinks the pool, and misses near-names that WordNet does not link.
+# **Limits.** CLIP recognises things far better than their parts. So the images decide a class's
+# sort, colour, pattern and material, while words for *parts* come mostly from the bundled pool's
+# model-written table of what each sort has. They are knowledge about the sort, not sightings, and a
+# class that is taken for another sort gets the wrong parts. That table lists many of ImageNet's
+# things. Pursuit's constants were developed on these same data sets, with their test accuracies and
+# CUB's and VisA's lifts in view, so expect somewhat less on yours. A large plain pool has no sorts,
+# and its words stay strange at any `truth`.
 #
 # ## Exercises
 #
 # **1.** How many words does pursuit need to match the mean selector's `k`?
 
 # %% tags=["solution"]
-print(
-    f"mean selector: {trials(data=tests[0].name, selector='mean (paper)', pool='words').estimate().value:.1f}"
-)
-for count in (1, 2, 3):
-    selection = lesson.fit(pursuit, train.vectors, train.targets, pool.vectors, count)
-    print(
-        f"pursuit with {count}: {100 * tests[0].hits(selection.scorer(pool.vectors)).mean():.1f}"
+tables = [
+    steps.query("step == 'the mean selector'").assign(
+        words=f"{k}, by the mean selector"
     )
+]
+for count in (1, 2, 3):
+    fitted = book.fit(Pursuit(large, count, truth=0), train)
+    tables.append(evaluate(fitted, tests[0]).assign(words=f"{count}, by pursuit"))
+book.table(accuracy(pd.concat(tables), by="words"))
+
+# %% [markdown] tags=["answer"]
+# The mean selector's words repeat each other, so together they are worth little more than one. And
+# even with a single word, pursuit has a weight and a bias to fit.
 
 # %% [markdown]
-# **2.** Recentring assumes that the new images cover most classes. Break that assumption: recentre
-# on test images of only three classes, and test on those.
+# **2.** `recentred` moves the biases to the mean of new, unlabelled images, as
+# `attrlens select --unlabelled` does. It assumes that they cover most classes. Break that
+# assumption: recentre on the test images of only two classes, and test on those.
 
 # %% tags=["solution"]
-few, selection = tests[0].take(tests[0].targets < 3), selections(train, pool)["pursuit"]
-moved = recentred(selection, pool.vectors, train.vectors, train.targets, few.vectors)
-before, after = (
-    Outcome.of_hits(few.hits(s.scorer(pool.vectors))).estimate()
-    for s in (selection, moved)
+few = tests[0].take(tests[0].y < 2)
+versions = {"as fitted": accurate, "recentred": accurate.recentred(few.X)}
+both = pd.concat(
+    evaluate(one, few).assign(biases=name) for name, one in versions.items()
 )
-print(f"as it was: {before.value:.1f}; recentred: {after.value:.1f}")
+book.table(accuracy(both, by="biases"))
+
+# %% [markdown] tags=["answer"]
+# Recentring takes whatever the new images share for a change of style, and cancels it. When they are
+# all of two classes, what they share is those classes.

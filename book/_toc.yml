@@ -23,6 +23,7 @@ parts:
     chapters:
       - file: 11-true-words
       - file: 12-your-images
+      - file: 13-peers
   - caption: Use the book
     chapters:
       - file: running

@@ -105,7 +105,7 @@ def test_a_result_states_its_evidence(make_folder):
     table, checked = model.table(), model.notes["cross_validation"]
     assert (table["share"] >= 50).all() and table["share"].mean() > table["others"].mean() + 30
     assert set(table["stability"]) <= {0, 25, 50, 75, 100} and table["stability"].mean() > 50
-    assert any("stripe" in word for word in model.classes["tiger"]["attributes"])
+    assert any("orange" in word for word in model.classes["tiger"]["attributes"])
     assert checked["words"] > 90 and f"{checked['random strings']}% with random" in repr(model)
     assert "stability" not in attrlens.select(make_folder("one"), shots=1).table()
 

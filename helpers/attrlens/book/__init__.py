@@ -8,7 +8,8 @@ from attrlens.data.cleaning import names_in
 from attrlens.data.cub import cub_attributes, cub_ratings
 from attrlens.data.descriptors import descriptors_for
 from attrlens.data.manifests import data_file
-from attrlens.data.ratings import ratings
+from attrlens.data.pools import load_pool
+from attrlens.data.ratings import panel_ratings, ratings
 from attrlens.data.species import taxonomy, usual_colours
 from attrlens.data.wordnet import definitions, relatives
 from attrlens.display.markup import table
@@ -34,8 +35,10 @@ __all__ = [
     "fit",
     "gallery",
     "keep",
+    "load_pool",
     "names_in",
     "overlay",
+    "panel_ratings",
     "picture",
     "published",
     "random_words",

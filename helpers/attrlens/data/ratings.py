@@ -1,4 +1,4 @@
-"""People's judgements of which words are true of which classes: CUB, VisA and CoDa.
+"""Judgements of which words are true of which classes: CUB, VisA, CoDa, and our own panels.
 
 They are for measuring words after they are chosen. No selector reads them.
 """
@@ -9,8 +9,9 @@ from collections.abc import Mapping
 import pandas as pd
 
 from attrlens.data.cub import cub_ratings
-from attrlens.data.manifests import data_file
+from attrlens.data.manifests import data_file, read_index
 from attrlens.errors import AttrlensError
+from attrlens.paths import MANIFESTS
 
 _VISIBLE = (
     "shape_size",
@@ -77,3 +78,8 @@ def ratings(source: str, classes: Mapping[str, str]) -> pd.DataFrame:
     if source not in readers:
         raise AttrlensError(f"There are no ratings {source!r}. There are: {', '.join(readers)}.")
     return readers[source](classes)
+
+
+def panel_ratings() -> pd.DataFrame:
+    """Model-labelled ratings of words on panels of ten classes: data, label, attribute, rating."""
+    return read_index(MANIFESTS / "labels" / "panels.csv")

@@ -100,7 +100,8 @@ print(f"{train.names[0]}:", [pool.words[j] for j in places])
 # Label-free CBM (Oikarinen et al. 2023) standardises the concept scores $z$, and trains a linear
 # layer on them under an elastic-net penalty, which drives most weights to zero:
 #
-# $$\text{cross-entropy}(Wz + b, y) + \lambda \big(0.99\, \lVert W \rVert_1 + 0.005\, \lVert W \rVert_2^2\big)$$
+# $$\text{cross-entropy}(Wz + b, y)
+#   + \lambda \big(0.99\, \lVert W \rVert_1 + 0.005\, \lVert W \rVert_2^2\big)$$
 #
 # A list of words cannot say "not", so we keep the weights positive, and take each class's largest.
 

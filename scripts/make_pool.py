@@ -57,6 +57,8 @@ def tables(source: dict[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame]:
     pool = pd.DataFrame(rows(source), columns=[*COLUMNS, "usual", "possible"])
     pool = pool.groupby(COLUMNS, sort=False, as_index=False).agg(lambda s: "|".join(s.unique()))
     pool["meanings"] = ["|".join(marked(word, source["meanings"])) for word in pool["attribute"]]
+    trust = {topic["name"]: topic.get("trust", 1) for topic in source["topics"]}
+    pool["trust"] = pool["topic"].map(trust).fillna(1).map("{:g}".format)
     pairs = [(example, sort) for sort, examples, _ in sorts(source) for example in examples]
     return pool, pd.DataFrame(pairs, columns=["example", "sort"])
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from attrlens.data.cleaning import tidy
 from attrlens.data.cub import cub_ratings
 from attrlens.data.manifests import data_file, read_index
 from attrlens.errors import AttrlensError
@@ -47,7 +48,7 @@ def _visa(classes: Mapping[str, str]) -> pd.DataFrame:
         ):
             for _, lines in re.findall(rf"<({'|'.join(_VISIBLE)})>(.*?)</\1>", body, re.S):
                 plain = (line for line in lines.split() if not re.search("^different|[<>]", line))
-                words = (re.sub("^(is|has) ", "", line.replace("_", " ").lower()) for line in plain)
+                words = (re.sub("^(is|has) ", "", tidy(line.replace("_", " "))) for line in plain)
                 seen.setdefault(synset, {}).update(dict.fromkeys(words, True))
     table = pd.DataFrame({label: seen[label] for label in classes if label in seen}).T.notna()
     return table.loc[:, table.sum() >= 2].sort_index(axis=1)

@@ -23,7 +23,7 @@ from attrlens.methods.support import Shortlist, most_present, supported
 from attrlens.methods.vocabulary import vocabulary_of
 
 TRUTH = 0.5
-SWEEPS = 2  # times that every word is revisited
+SWEEPS = 2  # times that every word is revisited, and once more if words rule each other out
 MAX_K = 100
 
 
@@ -105,7 +105,7 @@ class Pursuit(Selector):
                 1, columns, share[:, offered], "amax"
             )
             words = vocabulary.words
-        rows, weight, scores = pursue(model, y, words, offer, self.k, SWEEPS)
+        rows, weight, scores = pursue(model, y, words, offer, self.k, SWEEPS + (self.truth > 0))
         self._choose(places[rows].clamp(min=0), weight)
         self.intercept_ = scores - self.coef_ @ model.centre
 

@@ -19,8 +19,8 @@ from attrlens.scorer import TEMPERATURE
 from attrlens.tensors import linear
 
 POSSIBLE = 0.2  # the least probability that an image shows a thing that could have the word
-USUAL = 0.005  # and that it shows one that usually does
-NEAR_BEST = 0.4  # the least share of the best rival's score
+USUAL = 0.001  # and that it shows one that usually does
+NEAR_BEST = 0.25  # the least share of the best rival's score
 # The share of the set's mean image that is removed before words are tested. None would leave CLIP's
 # liking for some texts; all would deny two yellow classes their yellow.
 CENTRING = 0.5

@@ -39,7 +39,7 @@ class Vocabulary:
         tags: numbers for what a word says, padded with -1. Words that share one say the same.
         examples: embeddings of the things that an image may show. A plain list has none.
         families: each example's family as a number.
-        usual: words x examples, 1 where such a thing usually has the word.
+        usual: words x examples, the word's trust (mostly 1) where such a thing usually has it.
         possible: words x examples, 1 where such a thing could have it.
     """
 
@@ -109,14 +109,14 @@ def build_vocabulary(
     "orange" may not be chosen.
 
     Args:
-        pool: the column ``attribute``, and any of ``topic``, ``prompt``, ``meanings``, ``usual``
-            and ``possible``, with "" in empty cells.
+        pool: the column ``attribute``, and any of ``topic``, ``prompt``, ``meanings``, ``usual``,
+            ``possible`` and ``trust``, with "" in empty cells.
         texts: the text encoder.
         sorts: the columns ``example`` and ``sort``, if the pool names sorts.
     """
     structured, attribute = "topic" in pool, pool["attribute"]
     defaults = {"topic": _shared(attribute.str.extract(r" (\S+)$")[0])}
-    defaults |= dict.fromkeys(["prompt", "meanings", "usual", "possible"], "")
+    defaults |= dict.fromkeys(["prompt", "meanings", "usual", "possible"], "") | {"trust": "1"}
     pool = pool.assign(**{name: value for name, value in defaults.items() if name not in pool})
     pool["prompt"] = pool["prompt"].where(pool["prompt"] != "", attribute.map(PROMPT.format))
 
@@ -136,7 +136,8 @@ def build_vocabulary(
         views = [texts(sorts["example"].map(frame.format).tolist()) for frame in EXAMPLE_PROMPTS]
         examples = F.normalize(torch.stack(views).mean(0), dim=1)
         families = _numbers(sorts["sort"].str.split("/").str[0]).to(words.device)
-        usual = _said_of(pool["usual"], sorts["sort"]).to(words.device)
+        trust = torch.tensor(pool["trust"].astype("float32").to_numpy())[:, None]
+        usual = (trust * _said_of(pool["usual"], sorts["sort"])).to(words.device)
         possible = _said_of(pool["possible"], sorts["sort"]).to(words.device)
     padded = pad_sequence(tags, batch_first=True, padding_value=-1).to(words.device)
     return Vocabulary(words, probes, topics, padded, examples, families, usual, possible)

@@ -259,17 +259,23 @@ tables = [
     for source, own in written.items()
 ]
 for half in drawings.folds(2, seed):
-    for (name, draw), pool in list(pools.items())[1:]:
-        for selector, fitted in select(drawings.take(half), pool).items():
-            held_out = evaluate(fitted, drawings.take(~half))
-            tables.append(held_out.assign(words=f"{selector}, {name}", draw=draw))
+    seen, unseen = drawings.take(half), drawings.take(~half)
+    for selector, fitted in select(seen, large).items():
+        tables.append(
+            evaluate(fitted, unseen).assign(words=f"{selector}, large pool", draw=seed)
+        )
+    for draw in run.seeds:
+        fitted = MeanSelector(pools["random strings", draw], k).fit(seen.X, seen.y)
+        tables.append(
+            evaluate(fitted, unseen).assign(words="mean, random strings", draw=draw)
+        )
 
 on_drawings = pd.concat(tables)
 results = book.keep(run, "drawings", accuracy(on_drawings, by="words"))
 book.table(results, "Name-free top-1 accuracy in percent.")
 
 # %%
-picked = select(drawings.take(half), large)["probe"].words_
+picked = select(seen, large)["probe"].words_
 book.gallery(
     drawings,
     written | {"selected": picked},

@@ -204,7 +204,7 @@ print(
 # ## The race
 #
 # Here are the settings that each method may try. Selection must run the text encoder for every try,
-# so it holds out one fold of the four.
+# so it holds out one fold of the four. In the classroom it just takes 100 words, the paper's best.
 
 # %%
 ours, rates = f"name + {k} words (ours)", [1e-4, 3e-4, 1e-3, 3e-3]
@@ -226,7 +226,7 @@ methods = {
     ),
     "Tip-Adapter-F": (
         partial(peer, attrlens.TipAdapter, epochs=20),
-        {"alpha": [1, 3], "beta": [1, 5.5]},
+        {"alpha": [1, 3], "beta": [1]},
     ),
     "GDA": (partial(peer, attrlens.GDA), grid),
     "selection (paper)": (selection, {"count": settings["named_k"]}),

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import runpy
 import subprocess
 import sys
 
@@ -67,6 +68,11 @@ def test_a_sentence_takes_its_figure_and_its_direction_from_the_record():
     for wrong in ('{{ at("accuracy", "name only") }}', '{{ fails("collapse") }}'):
         with pytest.raises(AttrlensError, match="01-confound"):
             prose.fill(wrong, "01-confound")
+
+
+def test_the_readme_quotes_the_recorded_figures():
+    headline = runpy.run_path(str(BOOK.parent / "scripts" / "make_front.py"))["headline"]()
+    assert headline in (BOOK.parent / "README.md").read_text("utf-8")
 
 
 def cells(name, *tags):

@@ -166,8 +166,8 @@ def coop_step(inputs: Inputs) -> Iterator[Row]:
 
 
 def phone_jpegs(inputs: Inputs) -> Iterator[Row]:
-    """Decoding and resizing alone, on enlarged images with sensor-like noise."""
-    encoder, rng = Encoder(), np.random.default_rng(0)
+    """Fast precision's decoding and resizing, on enlarged images with sensor-like noise."""
+    encoder, rng = Encoder(precision="fast"), np.random.default_rng(0)
     with empty_cache() as folder:
         paths = []
         for number, path in enumerate(inputs.sample(inputs.paths, 20)):
@@ -179,5 +179,5 @@ def phone_jpegs(inputs: Inputs) -> Iterator[Row]:
         _, seconds = timed(lambda: [np.asarray(square(decode(path, 224), 224)) for path in paths])
         _, peer_seconds = timed(lambda: [files[i] for i in range(len(paths))])
         cosine = float((encoder.images(paths) * stock_images(encoder, paths)).sum(1).min())
-    work = f"decode {len(paths)} 12-megapixel JPEGs"
+    work = f"decode {len(paths)} 12-megapixel JPEGs, fast"
     yield Row(work, seconds, "stock transform", peer_seconds, cosine, "lowest cosine")

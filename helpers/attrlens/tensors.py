@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -31,9 +31,17 @@ def has_onednn() -> bool:
     return vectorised and torch.backends.mkldnn.is_available()
 
 
+def cpu_facts() -> Mapping[str, Any]:
+    """The CPU's name and instruction sets, or nothing where torch is too old to tell."""
+    return torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+
+
 def has_bfloat16() -> bool:
-    """Whether oneDNN computes natively in bfloat16 here. Every such CPU has exact byte products too."""
-    cpu = torch.cpu.get_capabilities()
+    """Whether oneDNN computes natively in bfloat16 here. Every such CPU has exact byte products too.
+
+    A torch that cannot tell keeps to float32. Its byte operators take other arguments, too.
+    """
+    cpu = cpu_facts()
     limit = os.environ.get("ONEDNN_MAX_CPU_ISA", os.environ.get("DNNL_MAX_CPU_ISA", ""))
     allowed = not re.fullmatch("SSE41|AVX|AVX2.*|AVX512_CORE|AVX512_CORE_VNNI", limit.upper())
     return has_onednn() and allowed and bool(cpu.get("avx512_bf16") or cpu.get("amx_bf16"))

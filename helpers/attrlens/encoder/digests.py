@@ -32,7 +32,8 @@ def _stamp(path: str) -> tuple[bytes, int]:
     if not stat.S_ISREG(s.st_mode):
         return UNREADABLE, 0
     stamp = f"{path}\0{s.st_ino}\0{s.st_size}\0{s.st_mtime_ns}\0{s.st_ctime_ns}"
-    return os.fsencode(stamp), s.st_ctime_ns
+    # On Windows, ctime is when the file was made.
+    return os.fsencode(stamp), s.st_mtime_ns if os.name == "nt" else s.st_ctime_ns
 
 
 def _hash(path: str) -> bytes:

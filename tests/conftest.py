@@ -47,6 +47,14 @@ def empty_cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
+@pytest.fixture
+def symlinks(tmp_path_factory):
+    try:
+        (tmp_path_factory.mktemp("links") / "link").symlink_to("nothing")
+    except OSError:
+        pytest.skip("Windows allows links only in Developer Mode")
+
+
 @pytest.fixture(scope="session")
 def encoder():
     return Encoder()

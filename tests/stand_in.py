@@ -1,7 +1,6 @@
 """A tiny image model for tests of the cache, which start many processes."""
 
 import os
-import resource
 import time
 from types import SimpleNamespace
 
@@ -47,6 +46,8 @@ def embed(cache, paths, log, pause, started, disk=None, rank=None):
     os.environ["ATTRLENS_CACHE"] = str(cache)
     torch.set_num_threads(1)
     if disk:
+        import resource  # which Windows lacks
+
         resource.setrlimit(resource.RLIMIT_FSIZE, (disk, disk))
     started.set()
     if rank is None:

@@ -191,6 +191,7 @@ def test_a_build_does_not_replace_someone_elses_files(tmp_path):
         build([], "starter", tmp_path, {})
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no < in a name")
 def test_chapter_12_on_a_folder_as_people_have_them(make_folder, pool_file, tmp_path):
     classes = {
         "=1+1": "frog",

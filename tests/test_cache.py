@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import sqlite3
+import sys
 import time
 from contextlib import closing
 
@@ -31,6 +32,8 @@ def noise_files(folder, count):
 
 @pytest.fixture(scope="module")
 def start():
+    if sys.platform == "win32":
+        pytest.skip("Windows cannot fork")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["attrlens.encoder.encoder", "attrlens.encoder.vision"])
 
@@ -61,7 +64,8 @@ def test_an_unchanged_file_is_not_read_again_and_a_changed_one_is(tmp_path, monk
         patch.setattr(digests, "_read", None)
         assert torch.equal(StandIn().images([first, second]), before)
     shutil.copyfile(second, first)  # the same size, and below the same time of modification
-    os.utime(first, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    if sys.platform != "win32":  # which keeps no other time of change
+        os.utime(first, ns=(stat.st_atime_ns, stat.st_mtime_ns))
     assert torch.equal(StandIn().images([first])[0], before[1])
 
 

@@ -85,6 +85,7 @@ def test_audit_exposes_descriptors_that_ride_on_the_name(cli, make_folder, tmp_p
     assert "among 3 classes" in cli("audit", tmp_path / "d.json", test, "--test-classes-only")[1]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no < in a name")
 def test_users_text_stays_text(cli, make_folder, tmp_path):
     classes = {"=1+1": "frog", "<b>x": "lemon", "$x$": "tiger", "{x}": "owl"}
     model = attrlens.select(

@@ -150,6 +150,7 @@ def test_missing_weights_are_an_error_and_never_random(photos, tmp_path, empty_c
     assert "Traceback" not in done.stderr and not (tmp_path / "x.npy").exists()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="torchrun is for Linux")
 def test_torchrun_splits_the_work_into_one_cache(make_folder, tmp_path, empty_cache, encoder):
     folder = make_folder("train")
     command = [

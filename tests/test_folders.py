@@ -185,6 +185,7 @@ def test_a_bare_name_can_mean_the_train_split():
         load_images("emoji-variants", prefer="train")
 
 
+@pytest.mark.usefixtures("symlinks")
 def test_an_output_may_not_be_an_input(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     file = table(tmp_path, "a")

@@ -88,6 +88,7 @@ def test_every_format_is_read_through_the_command(photo, tmp_path, cli):
     assert (rows @ rows[-1]).min() > 0.9 and np.allclose(np.linalg.norm(rows, axis=1), 1)
 
 
+@pytest.mark.usefixtures("symlinks")
 def test_damaged_files_are_listed_together_and_the_rest_is_kept(
     photo, tmp_path, empty_cache, encoder
 ):

@@ -24,6 +24,7 @@ def test_clutter_makes_no_class_and_no_image(make_folder):
     assert images.paths == clean.paths and list(images.names) == ["frog", "lemon", "tiger"]
 
 
+@pytest.mark.usefixtures("symlinks")
 def test_links_and_nested_folders(make_folder):
     folder, elsewhere = make_folder("a"), make_folder("b", {"owl": "owl"})
     (folder / "owl").symlink_to(elsewhere / "owl")

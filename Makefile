@@ -1,24 +1,27 @@
+# Short names for uv's commands. Where uv is not installed, pip puts it in .uv first.
 PYTHON ?= python3
-BIN := .venv/bin
-READY := .venv/.installed
+UV := $(or $(shell command -v uv),.uv/bin/uv)
 
-.PHONY: book test lint setup
+.PHONY: book test lint setup lock
 
-book: $(READY)
-	$(BIN)/attrlens book $(ARGS)
+book: | $(UV)
+	$(UV) run attrlens book $(ARGS)
 
-test: $(READY)
-	$(BIN)/pytest -m "not site" $(ARGS)
+test: | $(UV)
+	$(UV) run pytest $(ARGS)
 
-lint: $(READY)
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+lint: | $(UV)
+	$(UV) run ruff check .
+	$(UV) run ruff format --check .
+	$(UV) run mypy
+	$(UV) run lint-imports
 
-setup: $(READY)
+setup: | $(UV)
+	$(UV) sync --inexact
 
-$(READY): pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev]"
-	touch $@
+lock: | $(UV)
+	$(UV) lock $(ARGS)
+
+.uv/bin/uv:
+	$(PYTHON) -m venv .uv
+	.uv/bin/pip install --quiet "uv>=0.14,<0.15"

@@ -23,23 +23,47 @@ jobs:
     env:
       PROFILE: ${{ inputs.profile || 'starter' }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
-      - uses: actions/cache@v4
+      - uses: actions/checkout@v7
+      - uses: astral-sh/setup-uv@v10.0.1
+      - uses: actions/cache@v6
         with:
           path: ~/.cache/huggingface
           key: clip-weights
-      - run: make setup
-      - run: .venv/bin/attrlens fetch --profile "$PROFILE"
-      - run: .venv/bin/attrlens book --profile "$PROFILE"
-      - uses: actions/upload-pages-artifact@v3
+      - run: uv sync --locked
+      - run: uv run attrlens fetch --profile "$PROFILE"
+      - run: uv run attrlens book --profile "$PROFILE"
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
+      - uses: actions/upload-artifact@v7
+        with:
+          name: notebooks
+          path: _build/student
+          if-no-files-found: error
+
+  # The pages' Colab and Kaggle links point to this branch, which each run replaces.
+  notebooks:
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    env:
+      GH_TOKEN: ${{ github.token }}
+    steps:
+      - uses: actions/download-artifact@v8
+        with:
+          name: notebooks
+      - run: |
+          gh auth setup-git
+          git init --initial-branch notebooks
+          git config user.name "github-actions[bot]"
+          git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
+          git add .
+          git commit --message "Publish the notebooks of $GITHUB_SHA"
+          git push --force "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" notebooks
 
   deploy:
-    needs: build
+    needs: notebooks
     runs-on: ubuntu-latest
     permissions:
       pages: write
@@ -49,4 +73,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -57,7 +57,7 @@ def _store_picture(image: Image.Image) -> str:
     """Keep the pixels, and of the metadata only what changes how they look."""
     try:
         image.load()
-    except (OSError, ValueError, SyntaxError, AssertionError) as error:
+    except (OSError, ValueError, SyntaxError, AssertionError, AttributeError) as error:
         raise AttrlensError(f"The PIL image is closed or damaged: {error}") from None
     if not all(image.size):
         raise AttrlensError("The image has no pixels.")

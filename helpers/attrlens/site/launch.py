@@ -20,7 +20,7 @@ if not getattr(importlib.util.find_spec("attrlens"), "origin", None):
 """
 _EXPLAIN = """\
     raise ModuleNotFoundError('Run "pip install ." in a clone of the book to get attrlens.')"""
-# Left to itself, pip would take the newest pillow-heif, and replace a Pillow that is in use for it.
+# Left to itself, pip would replace a library that is in use, to suit the newest release of another.
 _INSTALL = """\
     # As on Colab, or on Kaggle with Internet turned on. These libraries keep their versions.
     import importlib.metadata

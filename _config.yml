@@ -50,3 +50,5 @@ sphinx:
     html_theme_options:
       use_download_button: false
       navigation_with_keys: false
+      # Anything here draws a second header, whose hidden buttons take over the menu and the contents.
+      navbar_persistent: []

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 templates = jinja2.Environment(loader=jinja2.PackageLoader("attrlens", ""), autoescape=True)
 parts: Any = templates.get_template("display/parts.html").module
+_PROSE = 60  # on a phone, a table with a longer cell is stacked, and any other scrolls
 
 
 class Html(Markup):
@@ -48,7 +49,9 @@ def _one_table(frame: pd.DataFrame, across: str | None, heading: str) -> Markup:
         heading = f"{heading}, on" if heading else "On"
         heading, frame = f"{heading} {frame['data'].iloc[0]}", frame.drop(columns="data")
     frame = _for_reading(frame, across)
-    return parts.table(frame.columns, [map(_cell, row) for row in frame.to_numpy(object)], heading)
+    rows = [list(map(_cell, row)) for row in frame.to_numpy(object)]
+    longest = max((len(Markup.escape(cell).striptags()) for row in rows for cell in row), default=0)
+    return parts.table(frame.columns, rows, heading, stacks=longest > _PROSE)
 
 
 def table(frame: pd.DataFrame, caption: str = "", across: str | None = None) -> Html:

@@ -6,6 +6,8 @@ from .api.classifying import classify as classify
 from .api.embedding import embed as embed
 from .api.explaining import Explanation as Explanation
 from .api.explaining import explain as explain
+from .api.reporting import Report as Report
+from .api.reporting import report as report
 from .api.selecting import select as select
 from .api.shifting import shift as shift
 from .api.witnessing import witness as witness

@@ -45,7 +45,10 @@ sphinx:
     myst_heading_anchors: 2
     nb_merge_streams: true
     autodoc_member_order: bysource
-    autodoc_typehints: none
+    autodoc_typehints: description
+    autodoc_typehints_description_target: documented_params
+    napoleon_custom_sections: [Returns]  # as prose: otherwise all before a colon is taken for a type
+    python_use_unqualified_type_names: true
     html_favicon: _static/icon.svg
     html_theme_options:
       use_download_button: false

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from attrlens.book.results import keep
 from attrlens.book.run import Run
-from attrlens.data.manifests import read_index
+from attrlens.data.manifests import manifests, read_index
 from attrlens.display.markup import Html, templates
 from attrlens.paths import MANIFESTS
 
@@ -64,12 +64,19 @@ def judge(chapter: str, evidence: Mapping[str, pd.DataFrame | str]) -> pd.DataFr
     return pd.concat(rows, ignore_index=True).reindex(columns=COLUMNS)
 
 
+def _described(data: object) -> str:
+    """A data set's name, with the start of its title if it has one."""
+    title = manifests().get(str(data).partition(":")[0], {}).get("title")
+    return f"{data} ({title.partition(':')[0]})" if title else str(data)
+
+
 def claims_table(rows: pd.DataFrame, page: str = "") -> Html:
     """Claims down the side, and each ``run``'s figures and verdicts beside them.
 
     With ``page``, each claim links to its place there.
     """
     claims, runs = published_claims(), list(rows["run"].unique())
+    rows = rows.assign(described=rows["data"].map(_described))
     entries = [
         (claims.loc[name].to_dict(), [own[own["run"] == run].to_dict("records") for run in runs])
         for name, own in rows.fillna({"reading": ""}).groupby("id", sort=False)

@@ -19,6 +19,7 @@ from attrlens.book.results import OUTPUT_VARIABLE
 from attrlens.errors import AttrlensError, listed
 from attrlens.files import read_text, replacing
 from attrlens.paths import BOOK
+from attrlens.site import glossary
 
 _KERNEL_OPTIONS = {
     "config": Config(KernelManager={"transport_encryption": "auto"}),
@@ -148,8 +149,11 @@ def _without_display(source: str) -> str:
 
 
 def for_page(name: str, executed: NotebookNode) -> NotebookNode:
-    """The chapter as the site shows it: solutions folded away, and links to its notebooks."""
+    """The chapter as the site shows it: solutions folded, and links to notebooks and glossary."""
     page = copy.deepcopy(executed)
+    prose = [cell for cell in page.cells if cell.cell_type == "markdown"]
+    for cell, text in zip(prose, glossary.linked([cell.source for cell in prose]), strict=True):
+        cell.source = text
     for tag, prompt in _FOLDED.items():
         for cell in _tagged(page, tag):
             cell.metadata["tags"] = ["hide-input" if tag == "claims" else "hide-cell"]

@@ -14,6 +14,7 @@ from attrlens.files import read_text
 from attrlens.paths import BOOK, MANIFESTS, STARTER
 
 parts: Any = templates.get_template("site/pages.html").module
+CLASSROOM = MANIFESTS / "classroom"
 
 
 def _verdicts() -> pd.DataFrame:
@@ -41,7 +42,8 @@ def scoreboard() -> Html:
             ("Exploratory", rows[~rows["primary"]]),
         )
     }
-    return Html(parts.scoreboard(counts, sections))
+    papers = published_claims()["source"].str.partition(",")[0].unique()
+    return Html(parts.scoreboard(counts, sections, papers))
 
 
 def readings() -> Html:
@@ -64,23 +66,34 @@ def coverage() -> Html:
     )
 
 
-def datasets() -> Html:
-    """Each named data set with its profile, credit and terms."""
-    sources, rows = read_index(MANIFESTS / "classroom" / "sources.csv").set_index("source"), []
-    for name, entry in manifests().items():
-        if entry["kind"] == "classroom":
-            used = sources.loc[
-                read_index(MANIFESTS / "classroom" / f"{name}.csv")["source"].unique()
-            ]
-            credit = "; ".join(dict.fromkeys(used["dataset"] + ": " + used["terms"]))
-        elif entry["kind"] == "official":
-            credit = "{credit}: {terms}. {get} It belongs in official/{folder}.".format(**entry)
-        else:
-            credit = "Bundled and openly licensed; see the starter's credits below."
-        rows.append(
-            (Markup("<code>{}</code>").format(name), f"{entry['title']} ({entry['kind']})", credit)
+def _dataset(name: str, entry: dict[str, Any]) -> dict[str, object]:
+    if entry["kind"] == "official":
+        sizes, credit = dict.fromkeys(entry["splits"]), parts.official(entry)
+    else:
+        bundled = entry["kind"] == "starter"
+        index = read_index(STARTER / name / "index.csv" if bundled else CLASSROOM / f"{name}.csv")
+        sizes = (
+            dict(index.groupby("split", sort=False)["path"].nunique()) if "split" in index else {}
         )
-    return table(pd.DataFrame(rows, columns=["Name", "Content", "Credit and terms"], dtype=object))
+        sources = read_index(CLASSROOM / "sources.csv")
+        used = sources[sources["source"].isin(index["source"])]
+        credit = parts.starter() if bundled else parts.sources(used.itertuples())
+    return {
+        "run": f"{entry['kind']} sets",
+        "Name": parts.name(name),
+        "Content": entry["title"],
+        "Splits": parts.splits(sizes),
+        "Credit and terms": credit,
+    }
+
+
+def datasets() -> Html:
+    """Each named data set with its splits, credit and terms, in a table for each kind."""
+    rows = [_dataset(name, entry) for name, entry in manifests().items()]
+    caption = (
+        "The number beside a split is its images. A classroom credit links to the copy we use."
+    )
+    return table(pd.DataFrame(rows, dtype=object), caption)
 
 
 def starter_credits() -> Html:

@@ -1,0 +1,54 @@
+"use strict";
+
+/** Say so above every table or figure that is wider than its place. */
+function hintAtScrolling() {
+  const watcher = new ResizeObserver((changes) => {
+    for (const { target } of changes) {
+      target.previousElementSibling.hidden = target.scrollWidth <= target.clientWidth + 1;
+    }
+  });
+  for (const box of document.querySelectorAll(".scrolls, .pst-scrollable-table-container")) {
+    const hint = { className: "scroll-hint", textContent: "Scroll sideways for more →", hidden: true };
+    box.before(Object.assign(document.createElement("div"), hint));
+    box.tabIndex = 0;
+    watcher.observe(box);
+  }
+}
+
+/** Show only the tests that match every filter. Each filter is named for a data attribute. */
+function filterScoreboard(board) {
+  const filters = [...board.querySelectorAll("select")].filter((select) => select.value);
+  const tests = [...board.querySelectorAll("[data-verdict]")];
+  for (const test of tests) {
+    test.hidden = filters.some(({ name, value }) => test.closest(`[data-${name}]`).dataset[name] !== value);
+  }
+  for (const part of board.querySelectorAll("tbody tr, details")) {
+    part.hidden = !part.querySelector("[data-verdict]:not([hidden])");
+  }
+  for (const chapter of board.querySelectorAll("details")) chapter.open = filters.length > 0;
+  board.classList.toggle("filtered", filters.length > 0);
+  const count = tests.filter((test) => !test.hidden).length;
+  board.querySelector("[role=status]").textContent = filters.length ? `${count} of ${tests.length} tests match.` : "";
+}
+
+/** Search results quote a page's prose, and not its code or its buttons. */
+function quoteOnlyProse() {
+  // A browser lets no file read another, so a copy on disk lists the pages without quoting them.
+  if (location.protocol === "file:") DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = false;
+  Search.htmlToText = (html, anchor) => {
+    const page = new DOMParser().parseFromString(html, "text/html");
+    for (const part of page.querySelectorAll(".cell, .headerlink, .math, pre, script, style")) part.remove();
+    const section = anchor && page.getElementById(anchor.slice(1));
+    const found = section?.matches("dt") ? section.parentElement : section;
+    return (found || page.querySelector("article")).textContent.replace(/\s+/g, " ");
+  };
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  hintAtScrolling();
+  if (typeof Search !== "undefined") quoteOnlyProse();
+  const board = document.querySelector(".scoreboard");
+  board?.addEventListener("change", () => filterScoreboard(board));
+  // Going back restores the filters' values with no event.
+  if (board) addEventListener("pageshow", () => filterScoreboard(board));
+});

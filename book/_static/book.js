@@ -15,6 +15,16 @@ function hintAtScrolling() {
   }
 }
 
+/** Mark the written tables of prose as the package marks its own, so that a phone stacks them. */
+function stackProse() {
+  for (const table of document.querySelectorAll(".pst-scrollable-table-container > table")) {
+    const cells = [...table.querySelectorAll("td")];
+    if (cells.every((cell) => cell.textContent.length <= 50)) continue;
+    table.parentElement.classList.add("stacks");
+    for (const cell of cells) cell.dataset.label = table.tHead?.rows[0].cells[cell.cellIndex].textContent.trim() ?? "";
+  }
+}
+
 /** Show only the tests that match every filter. Each filter is named for a data attribute. */
 function filterScoreboard(board) {
   const filters = [...board.querySelectorAll("select")].filter((select) => select.value);
@@ -45,6 +55,7 @@ function quoteOnlyProse() {
 }
 
 document.addEventListener("DOMContentLoaded", () => {
+  stackProse();
   hintAtScrolling();
   if (typeof Search !== "undefined") quoteOnlyProse();
   const board = document.querySelector(".scoreboard");

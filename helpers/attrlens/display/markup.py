@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 templates = jinja2.Environment(loader=jinja2.PackageLoader("attrlens", ""), autoescape=True)
 parts: Any = templates.get_template("display/parts.html").module
-_PROSE = 60  # on a phone, a table with a longer cell is stacked, and any other scrolls
+_PROSE = 50  # on a phone, a table with a longer cell is stacked, and any other scrolls
 
 
 class Html(Markup):

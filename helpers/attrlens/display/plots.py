@@ -26,9 +26,9 @@ _WIDTH, _DPI = 3.8, 180  # a panel's inches, and its pixels to the inch
 
 # Okabe and Ito's colours, with grey for their yellow, which is faint on white.
 _PALETTE = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000", "#999999"]
-_SETTINGS: Any = {"text.parse_math": False, "lines.linewidth": 2, "axes.titlesize": 11} | {
-    key: 10 for key in ("axes.labelsize", "xtick.labelsize", "ytick.labelsize", "legend.fontsize")
-}
+_SETTINGS: Any = {"text.parse_math": False, "lines.linewidth": 2, "axes.titlesize": 11}
+_SETTINGS |= {f"{part}.labelsize": 10 for part in ("axes", "xtick", "ytick")}
+_SETTINGS |= {"legend.fontsize": 10}
 
 
 @contextmanager

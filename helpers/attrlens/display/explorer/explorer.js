@@ -207,8 +207,12 @@ function mount(host) {
   $("undo").onclick = () => set({ edits: new Map() });
   if (inBook) for (const link of root.querySelectorAll("[data-page]")) link.href = `${link.dataset.page}.html`;
   if (ownsAddress) {
-    addEventListener("hashchange", () => {
-      if (location.hash.includes("=")) set(fromAddress(location.hash, start, choices));
+    addEventListener("hashchange", ({ newURL }) => {
+      const { hash } = new URL(newURL);
+      if (!hash.includes("=")) return; // a heading of the page
+      clearTimeout(timer);
+      state = fromAddress(hash, start, choices);
+      draw();
     });
   }
   say("about", data.about);

@@ -52,7 +52,8 @@ def press(control, keys, key="Enter"):
 def faults(page):
     """What axe-core finds against WCAG 2.2 at levels A and AA."""
     tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
-    found = Axe().run(page, options={"runOnly": tags, "resultTypes": ["violations"]})
+    # Preloading would fetch the style sheets again, which a page on disk may not do.
+    found = Axe().run(page, options={"runOnly": tags, "resultTypes": ["violations"], "preload": 0})
     return [
         f"{rule['id']}: {node['target']} {node['failureSummary']}"
         for rule in found.response["violations"]

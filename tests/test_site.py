@@ -51,8 +51,8 @@ def check_layout(page, width):
 
 
 def check_content(page):
-    assert not page.eval_on_selector_all(
-        "article img", "all => all.filter(i => !i.naturalWidth || !i.alt).length"
+    assert page.evaluate(
+        "[...document.querySelectorAll('article img')].every(i => i.naturalWidth && i.alt)"
     )
     assert page.locator(".math").count() == page.locator(".math mjx-container").count()
     assert not page.locator("[data-mjx-error], .output.stderr, .output.traceback").count()
@@ -138,7 +138,7 @@ def test_the_scoreboard_is_filtered_and_leads_to_a_claim(width, keys, visit):
         expect(page.locator(f"select[name={name}]")).to_have_value(first)
     wanted = "[data-paper^=Gare] [data-verdict=holds][data-kind=primary]"
     assert shown.count() == page.locator(wanted).count() > 0
-    expect(shown.first).to_contain_text(re.compile(r"On \S+ \(.+\): .+ All of its interval"))
+    assert re.search(r"On \S+ \(.+\): .+ All of its interval", shown.first.inner_text())
     expect(page.locator(".scoreboard [role=status]")).to_contain_text(f"{shown.count()} of")
     with page.expect_navigation():
         press(page.locator(".scoreboard a:visible").first, keys)
@@ -161,7 +161,6 @@ def test_the_explorer_follows_the_theme_switch(width, keys, visit):
     page = visit("explore", width)
     light = page.locator("#accuracy").evaluate("figure => getComputedStyle(figure).color")
     press(page.locator(".theme-switch-button"), keys)
-    press(page.locator(".theme-change-button[data-mode=dark]"), keys)
     expect(page.locator("html")).to_have_attribute("data-theme", "dark")
     expect(page.locator("#accuracy")).not_to_have_css("color", light)
 

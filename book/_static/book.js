@@ -1,13 +1,13 @@
 "use strict";
 
-/** Say so above every table or figure that is wider than its place. */
+/** Say so above every table, figure or formula that is wider than its place. */
 function hintAtScrolling() {
   const watcher = new ResizeObserver((changes) => {
     for (const { target } of changes) {
       target.previousElementSibling.hidden = target.scrollWidth <= target.clientWidth + 1;
     }
   });
-  for (const box of document.querySelectorAll(".scrolls, .pst-scrollable-table-container")) {
+  for (const box of document.querySelectorAll(".scrolls, .pst-scrollable-table-container, div.math")) {
     const hint = { className: "scroll-hint", textContent: "Scroll sideways for more →", hidden: true };
     box.before(Object.assign(document.createElement("div"), hint));
     box.tabIndex = 0;
@@ -48,7 +48,7 @@ function quoteOnlyProse() {
   Search.htmlToText = (html, anchor) => {
     const page = new DOMParser().parseFromString(html, "text/html");
     for (const part of page.querySelectorAll(".cell, .headerlink, .math, pre, script, style")) part.remove();
-    const section = anchor && page.getElementById(anchor.slice(1));
+    const section = anchor ? page.getElementById(anchor.slice(1)) : null;
     const found = section?.matches("dt") ? section.parentElement : section;
     return (found || page.querySelector("article")).textContent.replace(/\s+/g, " ");
   };

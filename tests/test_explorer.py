@@ -59,7 +59,7 @@ def test_every_view_gets_the_images_right_that_the_package_does(made, task, open
 
 @pytest.mark.parametrize(("key", "factor"), [("Home", 0), ("End", 3)])
 def test_an_edit_does_what_it_does_in_the_package(key, factor, made, task, open_page):
-    page, model = open_page(made[1]), attrlens.select(task[0])
+    page, model = open_page(made[1]), attrlens.select(task[0], validate=False)
     before = attrlens.classify(model, task[1])
     expect(page.locator("#accuracy")).to_have_text(f"{before.accuracy:.1f}%")
     label = page.locator(".class h3").first.inner_text().split()[0]

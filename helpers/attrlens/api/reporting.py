@@ -134,11 +134,10 @@ def report(
     )
     unseen = None if test is None else labelled(_pictures(test, prefer="test"), seen.classes)
     written = None if descriptors is None else descriptors_for(descriptors, seen.classes)
-    words = load_pool(pool, seen.names)
-    Pursuit(k=k).check(len(words))
+    Pursuit(k=k).check(len(load_pool(pool, seen.names)))
 
     seen, unseen, about = _divided(seen, unseen, encoder, seed)
-    offered = embed_pool(words, encoder)
+    offered = embed_pool(pool, encoder, seen.names)
     probe = probe or ProbeSelector(offered, k, seed=seed).fit(seen.X, seen.y)
     found = views(seen, offered, probe, written, k, seed, encoder)
     rows = [

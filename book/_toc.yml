@@ -3,8 +3,8 @@ root: index
 parts:
   - caption: Start here
     chapters:
-      - file: 00-primer
       - file: explore
+      - file: 00-primer
   - caption: Attributes from images
     chapters:
       - file: 01-confound

@@ -104,7 +104,7 @@ def report(
     """Compare our words, the paper's and random strings, on a page where they can be edited.
 
     Accuracy is measured on every held-out image. The page holds up to 400 of them, and fewer where
-    there are very many classes, so that it stays within a few megabytes.
+    there are very many classes, so that even 1,000 of them make a file of about 8 MB.
 
     Args:
         train: labelled images. A data set's bare name means its train split.

@@ -55,7 +55,7 @@ function mount(host) {
     // Edits can be scored only on the page's images. If those are all, they move the headline.
     const moved = images.length === data.tested ? percent(after) - percent(before) : 0;
     const interval = `95% interval ${view.low.toFixed(1)} to ${view.high.toFixed(1)}`;
-    const remark = moved ? `${view.accuracy.toFixed(1)}% before your edits` : interval;
+    const remark = state.edits.size ? `${view.accuracy.toFixed(1)}% before your edits` : interval;
     say("accuracy", `${(view.accuracy + moved).toFixed(1)}%`);
     say("interval", `right, of ${data.tested.toLocaleString("en")} held-out images (${remark})`);
   }
@@ -74,7 +74,7 @@ function mount(host) {
     $("show").value = state.show;
     const count = $("grid").querySelectorAll(".tile:not([hidden])").length;
     const sample = images.length < data.tested ? ", a random sample of those tested" : "";
-    say("count", `${count} of ${images.length} images${sample}. ✗ marks a mistake.`);
+    say("count", `${count} of ${images.length} images${sample}. ✗ marks a mistake. The first rows are chosen to show both kinds.`);
   }
 
   function makeClass(number) {
@@ -102,7 +102,7 @@ function mount(host) {
     const leads = usual.map((score) => score - Math.min(...usual));
     const sizes = evidence.flat().map(Math.abs);
     const total = [...sizes, ...leads].reduce((sum, size) => sum + size) || 1;
-    const share = (part) => `${part < 0 ? "−" : "+"}${Math.round((100 * Math.abs(part)) / total)}%`;
+    const share = (part) => (part / total).toLocaleString("en", { style: "percent", signDisplay: "exceptZero" });
     const terms = shown.flatMap((n) => view.classes[n][1].map(([word]) => ({ key: termKey(n, word), n, word })));
     const focus = terms.find(({ key }) => key === state.focus) ?? terms[0];
 

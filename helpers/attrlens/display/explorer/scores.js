@@ -21,22 +21,26 @@ class Scores {
     });
   }
 
-  /** The winner, the runner-up, and the credit: 1, 0, or a share where the image's class ties. */
-  outcome(view, image, edits) {
-    const scores = view.classes.map(([usual], number) =>
-      this.barred.has(number)
-        ? -Infinity
-        : this.evidence(view, number, image, edits).reduce((sum, part) => sum + part, usual),
-    );
-    const top = Math.max(...scores);
-    const tied = [...scores.keys()].filter((n) => top - scores[n] <= 1e-6 * Math.abs(top));
-    const winner = tied[0];
-    const credit = tied.includes(this.data.images[image].label) / tied.length;
-    scores[winner] = -Infinity;
-    return { winner, second: scores.indexOf(Math.max(...scores)), credit, ties: tied.length - 1 };
+  score(view, number, image, edits) {
+    if (this.barred.has(number)) return -Infinity;
+    const [usual] = view.classes[number];
+    return this.evidence(view, number, image, edits).reduce((sum, part) => sum + part, usual);
   }
 
+  /** Each image's winner, runner-up and credit: 1, 0, or a share where its class ties. */
   outcomes(view, edits) {
-    return this.data.images.map((_, image) => this.outcome(view, image, edits));
+    const { images } = this.data;
+    const none = new Map();
+    view.scores ??= images.map((_, i) => view.classes.map((_, n) => this.score(view, n, i, none)));
+    const edited = [...edits.keys()].map((key) => parseInt(key)).filter((n) => view.classes[n]);
+    return images.map(({ label }, image) => {
+      const scores = view.scores[image].slice();
+      for (const number of edited) scores[number] = this.score(view, number, image, edits);
+      const top = Math.max(...scores);
+      const tied = [...scores.keys()].filter((n) => top - scores[n] <= 1e-6 * Math.abs(top));
+      const [winner, credit] = [tied[0], tied.includes(label) / tied.length];
+      scores[winner] = -Infinity;
+      return { winner, second: scores.indexOf(Math.max(...scores)), credit, ties: tied.length - 1 };
+    });
   }
 }

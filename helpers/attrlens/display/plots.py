@@ -84,7 +84,7 @@ def _panels(
     long: pd.DataFrame, draw: Callable[[Axes, pd.DataFrame], None], caption: str, alt: str
 ) -> Html:
     """Show what ``draw`` makes of each panel's rows, above one legend."""
-    pictures, entries, key = [], {}, ""
+    pictures, entries, key = [], dict[str, Any](), ""
     for title, rows in long.groupby("panel", sort=False):
         drawing = Figure(figsize=(_WIDTH, 3.2), layout="constrained")
         draw(axes := drawing.subplots(), rows)

@@ -19,9 +19,8 @@ CLASSROOM = MANIFESTS / "classroom"
 
 def _verdicts() -> pd.DataFrame:
     chapters = published_claims()["chapter"].unique()
-    return pd.concat(recorded(name, "claims").assign(chapter=name) for name in chapters).assign(
-        run=RECORDED_RUN
-    )
+    rows = pd.concat(recorded(name, "claims").assign(chapter=name) for name in chapters)
+    return rows.assign(run=RECORDED_RUN, primary=rows["primary"].eq(True))
 
 
 def scoreboard() -> Html:

@@ -69,8 +69,8 @@ def _heatmaps(
     labels, wanted = list(shown.classes), [set[str]() for _ in range(len(shown))]
     for view in views:
         leaders = view.model.scorer(encoder)(shown.X).topk(2).indices.tolist()
-        for own, label, best in zip(wanted, shown.y, leaders, strict=True):
-            own.update(word for c in (label, *best) for word in view.words(labels[c]) if word)
+        for words, label, best in zip(wanted, shown.y, leaders, strict=True):
+            words.update(w for c in (label, *best) for w in view.words(labels[c]) if w)
     # Some cells respond to every text, so each word is taken relative to an average attribute.
     average, maps = encoder.texts(load_pool()[::10]).mean(0), []
     for cells, own in zip(encoder.patches(shown.images.paths), map(sorted, wanted), strict=True):

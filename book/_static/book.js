@@ -1,15 +1,17 @@
 "use strict";
 
-/** Say so above every table, figure or formula that is wider than its place. */
+/** Say so above every table, figure or formula that is larger than its place. */
 function hintAtScrolling() {
   const watcher = new ResizeObserver((changes) => {
     for (const { target } of changes) {
-      target.previousElementSibling.hidden = target.scrollWidth <= target.clientWidth + 1;
+      const wide = target.scrollWidth > target.clientWidth + 1;
+      const long = target.matches(".scrolls") && target.scrollHeight > target.clientHeight + 1;
+      const textContent = wide ? "Scroll sideways for more →" : "Scroll the table for more ↓";
+      Object.assign(target.previousElementSibling, { textContent, hidden: !wide && !long });
     }
   });
   for (const box of document.querySelectorAll(".scrolls, .pst-scrollable-table-container, div.math")) {
-    const hint = { className: "scroll-hint", textContent: "Scroll sideways for more →", hidden: true };
-    box.before(Object.assign(document.createElement("div"), hint));
+    box.before(Object.assign(document.createElement("div"), { className: "scroll-hint", hidden: true }));
     box.tabIndex = 0;
     watcher.observe(box);
   }

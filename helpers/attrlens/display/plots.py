@@ -117,7 +117,7 @@ def bars(
     long = _long(table, x)
     long[y] = [textwrap.fill(str(text), 18) for text in long[y]]
     lines = long[y].str.count("\n").max() + 1
-    side_by_side = long.groupby(y)[hue].nunique().max() if hue else 1
+    side_by_side = long.groupby(["panel", y])[hue].nunique().max() if hue else 1
     thickness = 0.1 + max(0.17 * lines, 0.14 * side_by_side)
 
     def draw(axes: Axes, rows: pd.DataFrame) -> None:

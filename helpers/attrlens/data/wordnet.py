@@ -52,14 +52,20 @@ def definitions(classes: Mapping[str, str]) -> list[list[str]]:
     return [_nouns().at[s, "gloss"].strip("; ").split("; ") if s else ["an object"] for s in found]
 
 
-def relatives(classes: Mapping[str, str]) -> set[str]:
-    """The words for these classes' synonyms, siblings, descendants and nearest ancestors."""
-    nouns = _nouns()
-    parents = {s: ids.split("|") for s, ids in nouns["hypernyms"].items() if ids}
+@functools.cache
+def _links() -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    """Each synset's parents, and each one's children."""
+    parents = {s: ids.split("|") for s, ids in _nouns()["hypernyms"].items() if ids}
     children: dict[str, list[str]] = {}
     for child, above in parents.items():
         for parent in above:
             children.setdefault(parent, []).append(child)
+    return parents, children
+
+
+def relatives(classes: Mapping[str, str]) -> set[str]:
+    """The words for these classes' synonyms, siblings, descendants and nearest ancestors."""
+    nouns, (parents, children) = _nouns(), _links()
 
     def step(synsets: set[str], links: Mapping[str, list[str]]) -> set[str]:
         return {linked for s in synsets for linked in links.get(s, ())}

@@ -4,19 +4,23 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from attrlens.api.descriptor_checks import check_descriptors
 from attrlens.data.cleaning import names_in
 from attrlens.data.descriptors import DescriptorSource, keys_for, read_descriptors
 from attrlens.data.manifests import manifests
 from attrlens.data.names import readable
+from attrlens.data.pools import PoolSource, load_pool
 from attrlens.data.sources import load_images
 from attrlens.display.markup import Html, parts, table
 from attrlens.encoder.encoder import Encoder
 from attrlens.errors import AttrlensError
 from attrlens.evaluation import accuracy, evaluate
 from attrlens.examples import Images, Labels, distinct, embedded, labelled, read
+from attrlens.pool import embed_pool
 from attrlens.prompts import prompt_scorer, random_words, shuffled_between, templated, with_names
 
 DRAWS = 3
+LISTED = 20  # rows of a long table that are printed
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,28 +32,72 @@ class Audit:
         named: the descriptors that contain a class name: ``class``, ``descriptor``, the names that
             it ``contains``, and whether its ``own`` class's is among them.
         classes: how many classes the images were scored among.
+        by_class: a row per ``class`` that has ``images``, with its accuracy ``with name`` and
+            ``without name``, in percent. The class that loses most comes first.
+        descriptors: a row per ``class`` and ``descriptor``. Its ``separation`` is how much higher
+            it scores on the class's images than on the others, in standard deviations, and it is
+            ``seen`` if that is over 0.25. So a trait that every class has is not seen. Its ``gain``
+            is what it adds to the separation of its name-free list, and it ``helps`` unless that is
+            under -0.05. ``hides`` is a word of it that gives the class away. Where it fails any of
+            the three, ``better`` offers a word that is seen. That is chosen on these same images,
+            so test it on others.
     """
 
     accuracy: pd.DataFrame
     named: pd.DataFrame
     classes: int
+    by_class: pd.DataFrame
+    descriptors: pd.DataFrame
 
-    def _headings(self) -> tuple[str, str]:
-        return (
-            f"Top-1 accuracy among {self.classes} classes (chance is {100 / self.classes:.1f}%)",
-            f"{len(self.named)} descriptors contain a class name, {self.named['own'].sum()} their own",
-        )
+    def failures(self) -> pd.DataFrame:
+        """The descriptors that fail a check, with the ``fault`` in words and a ``better`` word."""
+        rows = self.descriptors.fillna({"seen": True, "helps": True})
+        faults = [
+            ", ".join(
+                [f"hides the name ({row.hides})"] * bool(row.hides)
+                + ["not seen"] * (not row.seen)
+                + ["does not help"] * (not row.helps)
+            )
+            for row in rows.itertuples()
+        ]
+        rows = rows.assign(fault=faults).query("fault != ''")
+        rows = rows.sort_values(["hides", "separation"], ascending=[False, True])
+        return rows[["class", "descriptor", "fault", "better"]].reset_index(drop=True)
+
+    def _sections(self) -> dict[str, pd.DataFrame]:
+        failures, own = self.failures(), self.named["own"].sum()
+        chance = f"chance is {100 / self.classes:.1f}%"
+        return {
+            f"Top-1 accuracy among {self.classes} classes ({chance})": self.accuracy,
+            f"{len(self.named)} descriptors contain a class name, {own} their own": self.named,
+            "Each class's accuracy, the most dependent on its name first": self.by_class,
+            f"{len(failures)} of {len(self.descriptors)} descriptors fail a check": failures,
+        }
 
     def __repr__(self) -> str:
-        first, second = self._headings()
-        lines = [f"  {row[0]}: {row[1]} [{row[2]}]" for row in self.named.itertuples(index=False)]
-        return "\n".join([first, self.accuracy.round(1).to_string(index=False), "", second, *lines])
+        blocks = []
+        for heading, rows in self._sections().items():
+            shown = [rows.head(LISTED).round(1).to_string(index=False)] * bool(len(rows))
+            more = [f"and {len(rows) - LISTED} more"] * (len(rows) > LISTED)
+            blocks.append("\n".join([heading, *shown, *more]))
+        return "\n\n".join(blocks)
 
     def _repr_html_(self) -> str:
-        first, second = self._headings()
-        return Html(
-            table(self.accuracy, first) + parts.details(second, table(self.named))
-        )._repr_html_()
+        (heading, first), *rest = self._sections().items()
+        folded = (parts.details(summary, table(rows)) for summary, rows in rest)
+        return Html(table(first, heading) + Html().join(folded))._repr_html_()
+
+
+def _by_class(outcomes: pd.DataFrame, classes: dict[str, str]) -> pd.DataFrame:
+    named, bare = (
+        outcomes[outcomes["prompt"] == prompt].groupby("label")["correct"]
+        for prompt in ("name + descriptors", "descriptors alone")
+    )
+    rows = pd.DataFrame(
+        {"images": named.size(), "with name": 100 * named.mean(), "without name": 100 * bare.mean()}
+    )
+    rows = rows.loc[(bare.mean() - named.mean()).sort_values(kind="stable").index]
+    return rows.rename(index=classes).reset_index(names="class")
 
 
 def audit(
@@ -58,6 +106,7 @@ def audit(
     *,
     labels: Labels = None,
     test_classes_only: bool = False,
+    pool: PoolSource = "default",
     seed: int = 0,
     backbone: str = "RN50",
     precision: str = "exact",
@@ -65,12 +114,15 @@ def audit(
 ) -> Audit:
     """Score descriptors with class names, without them, and against random and shuffled ones.
 
+    Then check each descriptor on its own, and offer a better word for those that fail.
+
     Args:
         descriptors: a JSON file or a dict that maps each class to a list of descriptors.
         test: labelled images. Their classes are matched to the descriptors' by name.
         labels: each image's class, where the images bring none.
         test_classes_only: leave out the file's classes that have no test image. Otherwise they
             compete too, unless the images are a named data set, which brings its own class list.
+        pool: where better words come from: a built-in pool's name, a file, or a list.
         seed: for the random controls, each of which is drawn three times.
         backbone: the CLIP model.
         precision: ``exact`` or ``fast``.
@@ -93,6 +145,7 @@ def audit(
         )
     classes = {label: readable(key) for label, key in sorted(keys.items())}
     names, own = list(classes.values()), [by_key[keys[label]] for label in classes]
+    words = load_pool(pool, names)
 
     prompts = {
         ("name only", seed): templated(names, "{}"),
@@ -115,4 +168,6 @@ def audit(
     found = zip(pairs, names_in([text for _, text in pairs], names), strict=True)
     rows = [(name, text, ", ".join(hits), name in hits) for (name, text), hits in found if hits]
     named = pd.DataFrame(rows, columns=["class", "descriptor", "contains", "own"])
-    return Audit(accuracy(outcomes, by="prompt").drop(columns="data"), named, len(classes))
+    overall = accuracy(outcomes, by="prompt").drop(columns="data")
+    checks = check_descriptors(examples, own, embed_pool(words, encoder), encoder)
+    return Audit(overall, named, len(classes), _by_class(outcomes, classes), checks)

@@ -1,10 +1,13 @@
 """``classify``: use a classifier."""
 
 import warnings
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
+import torch
 
 from attrlens.classifier import Classifier, load
 from attrlens.data.names import match
@@ -13,6 +16,8 @@ from attrlens.errors import AttrlensError, AttrlensWarning, listed
 from attrlens.evaluation import evaluate
 from attrlens.examples import Examples, Images, Labels, counted, embedded, labelled, read
 from attrlens.files import PathLike
+from attrlens.scorer import Scorer
+from attrlens.tensors import ROWS
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,26 +27,52 @@ class Predictions:
     Attributes:
         table: a row per image: ``path``, ``predicted`` (a label), its readable ``name``, its
             ``score``, its ``margin`` over the runner-up, and ``leak``, which marks a train image.
-            Labelled images also have ``label`` and ``correct``.
+            Labelled images also have ``label`` and ``correct``. A calibrated classifier adds the
+            ``probability`` that its prediction is right.
         tested: the rows that count towards the accuracy: labelled, not trained on, and no copy of
             an earlier image.
+        classes: the classifier's labels.
     """
 
     table: pd.DataFrame
     tested: pd.DataFrame
+    classes: list[str]
+    _chances: Callable[[], Iterator[torch.Tensor]] | None = None
 
     @property
     def accuracy(self) -> float | None:
         """The percentage of the tested images that are right, or None if there are none."""
         return 100 * float(self.tested["correct"].mean()) if len(self.tested) else None
 
-    def confusions(self) -> pd.DataFrame:
-        """How often each label was taken for each other one, most often first."""
+    def probabilities(self) -> pd.DataFrame:
+        """Each class's probability: a row per image's path, and a column per label.
+
+        They are calibrated on held-out train images, so they hold for images like those. A picture
+        of none of the classes still gets probabilities that add up to 1.
+        """
+        if self._chances is None:
+            raise AttrlensError(
+                "This classifier has no 'temperature', so its scores cannot be turned into "
+                "probabilities. Select it again, with at least two images of each class."
+            )
+        return pd.DataFrame(torch.cat([*self._chances()]).numpy(), self.table["path"], self.classes)
+
+    def _with_labels(self) -> pd.DataFrame:
         if self.accuracy is None:
             raise AttrlensError(
                 "These images have no labels or were trained on, so there are no confusions."
             )
-        wrong = self.tested[~self.tested["correct"]]
+        return self.tested
+
+    def confusion_matrix(self) -> pd.DataFrame:
+        """How many tested images of each label (rows) got each prediction (columns)."""
+        tested = self._with_labels()
+        counts = pd.crosstab(tested["label"], tested["predicted"])
+        return counts.reindex(index=self.classes, columns=self.classes, fill_value=0)
+
+    def confusions(self) -> pd.DataFrame:
+        """How often each label was taken for each other one, most often first."""
+        wrong = self._with_labels().query("not correct")
         return wrong.value_counts(["label", "predicted"]).reset_index(name="images")
 
     def __repr__(self) -> str:
@@ -78,6 +109,14 @@ def in_classes(examples: Examples, classes: dict[str, str]) -> Examples:
     return replace(examples, y=y, classes=classes)
 
 
+def _chances(scorer: Scorer, examples: Examples, temperature: float) -> Iterator[torch.Tensor]:
+    """Images x classes probabilities, a block at a time, among the classes that the set allows."""
+    barred = torch.from_numpy(~np.isin(list(examples.classes), examples.images.among or ()))
+    for block in examples.X.split(ROWS):
+        scores = scorer(block).cpu().masked_fill(barred & ~barred.all(), -torch.inf)
+        yield (scores / temperature).softmax(1)
+
+
 def classify(
     model: Classifier | PathLike,
     images: Images,
@@ -109,7 +148,12 @@ def classify(
     outcomes["leak"] = examples.fingerprints.isin(model.notes.get("trained_on", "").split())
     marks = ["label", "correct"] if known.any() else []
     table = outcomes[["path", "predicted", "name", "score", "margin", *marks, "leak"]]
+    chances = None
+    if "temperature" in model.notes:
+        chances = partial(_chances, scorer, examples, model.notes["temperature"])
+        table = table.assign(probability=[p for block in chances() for p in block.amax(1).tolist()])
     if len(leaked := table["path"][table["leak"]]):
         message = f"Leak: {len(leaked)} of these images were in the train set: {listed(leaked, 3)}"
         warnings.warn(message, AttrlensWarning, stacklevel=2)
-    return Predictions(table, table[known][counted(examples.take(known))].query("not leak"))
+    tested = table[known][counted(examples.take(known))].query("not leak")
+    return Predictions(table, tested, list(model.classes), chances)

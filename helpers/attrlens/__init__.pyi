@@ -7,7 +7,9 @@ from .api.embedding import embed as embed
 from .api.explaining import Explanation as Explanation
 from .api.explaining import explain as explain
 from .api.selecting import select as select
+from .api.shifting import Themes as Themes
 from .api.shifting import shift as shift
+from .api.shifting import themes as themes
 from .api.witnessing import witness as witness
 from .classifier import Classifier as Classifier
 from .classifier import load as load

@@ -155,33 +155,41 @@ book.table(
 )
 
 # %% [markdown]
-# ## Why this label?
+# ## Why this label, and not that one?
 #
-# A score is a bias plus one term for each word, so it splits exactly:
+# A score is a bias plus one term for each word. Every cosine is well above zero, so a term says
+# little until we compare the image $v$ with the average train image $\bar v$:
 #
-# $$\text{score}_c(v) = b_c + \sum_{j \in A_c} w_{c,j} \cos(v, t_j)$$
+# $$\text{score}_c(v) = \text{score}_c(\bar v) + \sum_{j \in A_c} w_{c,j} \, (v - \bar v)^\top t_j$$
 #
-# Here is one image, each word's share of that sum, and where in the image the word responds
-# (yellow is strongest). Every cosine is well above zero, so a share says more about the word's
-# weight than about this image. The heatmaps show whether the word looks at the object at all.
+# Each term of that sum is a word's *evidence*, and the gap between two classes splits exactly into
+# the evidence of their words. `explain` compares the winner with the true class if that lost, else
+# with the runner-up, or with any class that you give as `against`. Here is the image that was
+# hardest when it was held out. The heatmaps show whether a word looks at the object at all.
 
 # %%
-example = test.take([len(test) // 2])
-why = attrlens.explain(model, example.table["path"][0])
-book.cards(why.cards(), "One prediction, word by word.", [example], width=6.5)
+ours = outcomes.query("classifier == 'pursuit, words'")
+hardest = ours.iloc[(ours["margin"] * (2 * ours["correct"] - 1)).argmin()]["image"]
+source = tests[0] if tests else images
+example = source.take([source.table["path"].tolist().index(hardest)])
+why = attrlens.explain(model, example, train=images)
+shown = [example, images.only([why.predicted, why.against])]
+book.cards(why.cards(full=True), why.caption, shown)
 
 # %% [markdown]
 # ## How does a second set differ?
 #
-# As in [chapter 6](06-shift.ipynb), this needs no labels.
+# [Chapter 6](06-shift.ipynb) lists every word's change. `themes` sums that list up: whether the sets
+# differ at all, and in which few ways. It needs no labels. With them, it also tells a change in the
+# mix of classes from a change within them.
 
 # %%
-ends, caption = pd.DataFrame(), "Give a second_folder to see a shift."
+cards, caption, shown = [], "Give a second_folder to see a shift.", []
 if second:
-    shift = attrlens.shift(images, second, pool, backbone=backbone)
-    ends = shift.drop(shift.index[5:-5]).drop(columns="significant")
-    caption = f"{shift['significant'].sum()} words changed by more than chance. These are the two ends."
-book.table(ends, caption)
+    themes = attrlens.themes(images, second, pool, backbone=backbone)
+    cards, caption = themes.cards(), themes.caption
+    shown = [images] if second_folder else [images, second]
+book.cards(cards, caption, shown, width=36)
 
 # %% [markdown]
 # ## Save, edit, reload
@@ -214,7 +222,8 @@ print(f"Images given to {label!r}: {before}. Without {word!r}: {after}.")
 # - Report the words' accuracy beside the random strings'. If the two are close, the classifier may
 #   be good while its words explain nothing.
 # - Treat a word as a lead to follow up in the images. A word about the background or the camera
-#   often points to a flaw in the data, which is worth knowing.
+#   often points to a flaw in the data. `select` warns of those, and
+#   [chapter 14](14-shortcuts.ipynb) shows how to remove one.
 #
 # **Limits.** Near-copies, such as a burst of photos, make cross-validation look too good: only
 # identical files are found and counted once. CLIP knows the web's pictures, and may have little to

@@ -52,6 +52,13 @@ def _check(output: str | None, *inputs: str | None) -> None:
         check_output(output, *inputs)
 
 
+def _check_picture(picture: str | None, *inputs: str | None) -> None:
+    if picture is not None:
+        from attrlens.api.sheets import check_picture
+
+        check_picture(picture, *inputs)
+
+
 def _write(table: Any, output: str | None) -> None:
     from attrlens.files import write_csv
 
@@ -124,24 +131,61 @@ def classify(
 
 
 @app.command
+def explain(
+    model: Model,
+    image: str,
+    /,
+    *,
+    output: Annotated[str | None, Parameter(alias="-o")] = None,
+    against: str | None = None,
+    train: str | None = None,
+    device: Device = None,
+) -> None:
+    """Show why an image got its class, and not another.
+
+    Args:
+        image: An image file.
+        output: The picture to write, such as why.png.
+        against: The other class. The default is the one that the image's folder names, if that
+            lost, or else the runner-up.
+        train: Labelled images to show beside each word, if the train set has moved.
+    """
+    _check_picture(output, model, image, train)
+    why = attrlens.explain(model, image, against, train=train, device=device)
+    if output is not None:
+        why.save(output)
+    print(why)
+
+
+@app.command
 def shift(
     before: Images,
     after: Images,
     /,
     *,
-    output: Output = None,
+    output: Annotated[str | None, Parameter(alias="-o")] = None,
+    picture: str | None = None,
     pool: Pool = "default",
     backbone: Backbone = "RN50",
     precision: Precision = "exact",
     device: Device = None,
 ) -> None:
-    """Describe how the second set of images differs from the first."""
+    """Describe how the second set of images differs from the first.
+
+    Args:
+        output: The CSV to write, with every attribute's change.
+        picture: The picture to write, such as themes.png, with each theme's typical images.
+    """
     _check(output, before, after, pool)
-    table = attrlens.shift(
-        before, after, pool, backbone=backbone, precision=precision, device=device
-    )
+    _check_picture(picture, before, after, pool)
+    options: dict[str, Any] = {"backbone": backbone, "precision": precision, "device": device}
+    table = attrlens.shift(before, after, pool, **options)
+    themes = attrlens.themes(before, after, pool, **options)
     _write(table, output)
-    print(table.drop(table.index[10:-10]).round(2).to_string(index=False))
+    if picture is not None:
+        themes.save(picture)
+    print(themes, "The two ends of the full list:", sep="\n\n")
+    print(table.drop(table.index[5:-5]).round(2).to_string(index=False))
     print(f"All attributes share a change of {table.attrs['shared']:+.2f}, which is taken off.")
     print(f"{table['significant'].sum()} of {len(table)} attributes changed by more than chance")
 
@@ -153,7 +197,9 @@ def audit(
     /,
     *,
     output: Output = None,
+    details: str | None = None,
     test_classes_only: bool = False,
+    pool: Pool = "default",
     seed: Seed = 0,
     backbone: Backbone = "RN50",
     precision: Precision = "exact",
@@ -163,14 +209,19 @@ def audit(
 
     Args:
         descriptors: A JSON file with a list of descriptors for each class.
+        details: A second CSV to write, with each descriptor's checks and a better word.
         test_classes_only: Leave out classes that have no test image.
     """
-    _check(output, descriptors, test)
+    _check(output, descriptors, test, pool)
+    _check(details, descriptors, test, pool)
+    if details and output and os.path.realpath(details) == os.path.realpath(output):
+        raise AttrlensError("--output and --details are two tables. Give each its own file.")
     result = attrlens.audit(
-        descriptors, test, test_classes_only=test_classes_only, seed=seed,
+        descriptors, test, test_classes_only=test_classes_only, pool=pool, seed=seed,
         backbone=backbone, precision=precision, device=device,
     )  # fmt: skip
     _write(result.accuracy, output)
+    _write(result.descriptors, details)
     print(result)
 
 

@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from attrlens.data.pools import described
 from attrlens.data.pools import sorts as known_sorts
 from attrlens.encoder.encoder import Encoder
 from attrlens.pool import Pool
@@ -151,6 +152,12 @@ def _bare(vectors: Tensor) -> Vocabulary:
 
 
 @lru_cache(maxsize=4)
+def default_vocabulary(backbone: str, device: torch.device) -> Vocabulary:
+    """The default pool's vocabulary, which is the same whichever words a task may choose."""
+    return build_vocabulary(described(), Encoder(backbone, device=device).texts, known_sorts())
+
+
+@lru_cache(maxsize=4)
 def vocabulary_of(pool: Pool) -> tuple[Vocabulary, Tensor]:
     """A pool's vocabulary, and each row's place in the pool, or -1 if it may not be chosen."""
     if (table := pool.table) is None:
@@ -159,5 +166,9 @@ def vocabulary_of(pool: Pool) -> tuple[Vocabulary, Tensor]:
     places = pd.Index(pool.words).get_indexer(table["attribute"])
     if "kind" in table:
         places[table["kind"].isin(NOT_THE_THING)] = -1
-    vocabulary = build_vocabulary(table, encoder.texts, known_sorts() if "usual" in table else None)
+    if table.equals(described()):
+        vocabulary = default_vocabulary(encoder.backbone, encoder.device)
+    else:
+        sorts = known_sorts() if "usual" in table else None
+        vocabulary = build_vocabulary(table, encoder.texts, sorts)
     return vocabulary, torch.tensor(places, device=pool.vectors.device)

@@ -10,7 +10,7 @@ import attrlens
 
 @pytest.fixture
 def model(make_folder, words):
-    return attrlens.select(make_folder("train"), words, k=2, method="mean")
+    return attrlens.select(make_folder("train"), words, k=2, truth=0, validate=False)
 
 
 @pytest.fixture
@@ -56,7 +56,9 @@ def test_each_word_has_the_train_images_that_show_it_most(model, tiger, encoder,
 
 def test_the_command_writes_a_picture(cli, make_folder, tiger, tmp_path):
     train = make_folder("odd", {r"$\x$": "tiger", "<b>x": "lemon"})
-    attrlens.select(train, ["striped", "yellow"], k=1).save(saved := tmp_path / "m.json")
+    attrlens.select(train, ["striped", "yellow"], k=1, validate=False).save(
+        saved := tmp_path / "m.json"
+    )
     status, output, _ = cli("explain", saved, tiger, "-o", tmp_path / "why.png")
     assert status == 0 and "ahead of <b>x" in output
     assert Image.open(tmp_path / "why.png").format == "PNG"

@@ -84,7 +84,7 @@ class Classifier:
         numbers = " ".join(f"{value:.5f}" for value in mean_image.tolist())
         return replace(self, notes=self.notes | {"mean_image": numbers})
 
-    def _mean_image(self, encoder: Encoder) -> torch.Tensor:
+    def mean_image(self, encoder: Encoder) -> torch.Tensor:
         """The train images' mean embedding, or an estimate where the file does not hold it.
 
         The estimate is the point nearest to an everyday photograph at which the classes about tie.
@@ -121,7 +121,7 @@ class Classifier:
         edited, encoder = copy.deepcopy(self), Encoder(self.backbone)
         edited.notes.pop("cross_validation", None)  # which was of the words before the edit
         entry = edited.classes[self.label_of(label)]
-        usual = encoder.texts(list(weights)) @ self._mean_image(encoder)
+        usual = encoder.texts(list(weights)) @ self.mean_image(encoder)
         for (word, weight), cosine in zip(weights.items(), usual.tolist(), strict=True):
             entry["bias"] = round(
                 entry["bias"] + (entry["attributes"].get(word, 0) - weight) * cosine, 6

@@ -190,7 +190,7 @@ def explain(
         raise AttrlensError(f"explain takes one image, and {images.name} holds {len(images)}.")
     other = _true_class(images, model) if against is None else model.label_of(against)
     encoder = Encoder(model.backbone, device=device)
-    vector, average = encoder.images(images)[0].to(encoder.device), model._mean_image(encoder)
+    vector, average = encoder.images(images)[0].to(encoder.device), model.mean_image(encoder)
     scores = model.scorer(encoder)(torch.stack([vector, average])).T.tolist()
     scores = pd.DataFrame(scores, list(model.classes), ["image", "average"])
     ranked = scores["image"].nlargest(2).index
@@ -199,7 +199,7 @@ def explain(
         raise AttrlensError(f"{against!r} is the predicted class. Give another to compare it with.")
     other = second if other in (None, winner) else other
 
-    words = model.table().query("label in [@winner, @other]").drop(columns="name")
+    words = model.table().query("label in [@winner, @other]")[["label", "attribute", "weight"]]
     vectors = encoder.texts(words["attribute"].tolist()).view(len(words), len(vector))
     words["cosine"] = (vectors @ vector).tolist()
     words["evidence"] = words["weight"] * (vectors @ (vector - average)).tolist()

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -34,14 +35,14 @@ def save_sheet(columns: Sequence[Sequence[Card]], caption: str, path: PathLike) 
     height = top + rows * _ROW
     sheet = Figure(figsize=(width, height), dpi=130)
 
-    def write(x: float, y: float, text: str, **style: str) -> None:
+    def write(x: float, y: float, text: str, **style: Any) -> None:
         sheet.text(x / width, 1 - y / height, text, va="top", parse_math=False, **style)
 
     write(0.1, 0.1, caption, size="medium")
     for number, column in enumerate(columns):
         for row, (title, pictures, lines) in enumerate(column):
             x, y = 0.1 + number * (across + 0.4), top + row * _ROW
-            facts = "   ".join(f"{label}: {text}" for label, text in lines.items())
+            facts = "; ".join(f"{label}: {text}" for label, text in lines.items())
             write(x, y + 0.05, textwrap.shorten(title, 11 * across), weight="bold")
             write(x, y + 0.24, textwrap.shorten(facts, 16 * across), size="small")
             for place, one in enumerate(pictures):

@@ -9,7 +9,7 @@ from attrlens.data.cleaning import names_in
 from attrlens.data.descriptors import DescriptorSource, keys_for, read_descriptors
 from attrlens.data.manifests import manifests
 from attrlens.data.names import readable
-from attrlens.data.pools import PoolSource, load_pool
+from attrlens.data.pools import PoolSource
 from attrlens.data.sources import load_images
 from attrlens.display.markup import Html, parts, table
 from attrlens.encoder.encoder import Encoder
@@ -145,7 +145,7 @@ def audit(
         )
     classes = {label: readable(key) for label, key in sorted(keys.items())}
     names, own = list(classes.values()), [by_key[keys[label]] for label in classes]
-    words = load_pool(pool, names)
+    words = embed_pool(pool, encoder, names)
 
     prompts = {
         ("name only", seed): templated(names, "{}"),
@@ -169,5 +169,5 @@ def audit(
     rows = [(name, text, ", ".join(hits), name in hits) for (name, text), hits in found if hits]
     named = pd.DataFrame(rows, columns=["class", "descriptor", "contains", "own"])
     overall = accuracy(outcomes, by="prompt").drop(columns="data")
-    checks = check_descriptors(examples, own, embed_pool(words, encoder), encoder)
+    checks = check_descriptors(examples, own, words, encoder)
     return Audit(overall, named, len(classes), _by_class(outcomes, classes), checks)

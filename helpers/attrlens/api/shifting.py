@@ -15,11 +15,14 @@ from attrlens.examples import Examples, Images, embedded, read
 from attrlens.files import PathLike
 from attrlens.methods.shift import attribute_shift
 from attrlens.methods.themes import LEVEL, distinct_words, mean_changes, p_value
+from attrlens.methods.vocabulary import NOT_THE_THING
 from attrlens.moments import class_means
 from attrlens.pool import Pool, embed_pool
 from attrlens.scorer import TEMPERATURE
 
 MOST = 5000  # the images of each side that themes are found in
+FAVOUR = 1.5  # for the words about the surroundings and the photograph
+ECHOES = "One strong change can raise several themes, so check the later ones in the images."
 SHOWN = 3  # typical images of each side
 
 
@@ -75,7 +78,7 @@ class Themes:
     """How two sets of images differ, in a few words. With labels, themes are changes within classes.
 
     Attributes:
-        table: a row per ``theme``, the largest first, with words that are ``alike``, the ``change``
+        table: a row per ``theme``, the clearest first, with words that are ``alike``, the ``change``
             in its score, and the paths of its most typical images ``before`` and ``after``. Its
             ``share`` is the percentage of one side's images that show it more than nineteen in
             twenty of the other side's do. With labels, ``mix`` is the further change in its score
@@ -132,7 +135,7 @@ class Themes:
     @property
     def caption(self) -> str:
         """The summary, and how to read the cards."""
-        legend = " Each theme has typical images from before (left) and after (right)."
+        legend = f" Each theme has typical images from before (left) and after (right). {ECHOES}"
         return self.summary + legend * bool(len(self.table))
 
     def save(self, path: PathLike) -> None:
@@ -147,7 +150,7 @@ class Themes:
             lines.append(f"{title} ({'; '.join(f'{key} {text}' for key, text in facts.items())})")
             sides = {"before": row.before, "after": row.after}
             lines += [f"    {side}: {paths[0]}" for side, paths in sides.items() if paths]
-        return "\n".join(lines)
+        return "\n".join(lines + [ECHOES] * (len(self.table) > 1))
 
     def _repr_html_(self) -> str:
         return cards(self.cards(), self.caption, width=36)._repr_html_()
@@ -170,6 +173,13 @@ def _class_names(before: Examples, after: Examples) -> pd.Series | None:
         return None
     twins = pd.Series(names).duplicated(keep=False)  # two classes of one name stay two
     return labels.map(lambda label: label if twins[label] else names[label])
+
+
+def _favour(pool: Pool) -> torch.Tensor:
+    """A change of camera also moves a few of the many words for parts, and those should not lead."""
+    table = pool.table if pool.table is not None and "kind" in pool.table else None
+    context = [] if table is None else table["attribute"][table["kind"].isin(NOT_THE_THING)]
+    return torch.tensor(np.where(np.isin(pool.words, context), FAVOUR, 1.0))
 
 
 def _typical(examples: Examples, scores: torch.Tensor) -> list[str]:
@@ -220,7 +230,9 @@ def themes(
 
     rows, words = [], (TEMPERATURE * (pool.vectors - pool.vectors.mean(0))).cpu()
     changed = min(p.values()) <= LEVEL / len(p) and p_value(changes) <= LEVEL
-    for lead, *alike in distinct_words(changes, pool.vectors, count) if changed else []:
+    for lead, *alike in (
+        distinct_words(changes, pool.vectors, _favour(pool), count) if changed else []
+    ):
         change = float(changes[0] @ words[lead])
         old, new = (np.sign(change) * side.X @ words[lead] for side in (before, after))
         more, fewer = (new, old) if change > 0 else (-old, -new)

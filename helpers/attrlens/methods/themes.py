@@ -34,24 +34,25 @@ def p_value(changes: Tensor) -> float:
     return float((lengths >= lengths[0] * (1 - 1e-4) - 1e-6).double().mean())
 
 
-def distinct_words(changes: Tensor, words: Tensor, count: int) -> list[list[int]]:
+def distinct_words(changes: Tensor, words: Tensor, favour: Tensor, count: int) -> list[list[int]]:
     """Up to ``count`` themes, each as places in the pool: its leading word, then words like it.
 
     A word can lead if it moved further than any word does by chance. Each theme's direction is
-    taken out of the change before the next is sought, so that no theme is told twice.
+    taken out of the change before the next is sought, so that no theme is told twice. Each
+    word's move is multiplied by its ``favour`` when the leader is chosen.
     """
-    words = F.normalize(words - words.mean(0), dim=1)
-    moves = linear(changes.to(words.device), words)
+    words = F.normalize(words - words.mean(0), dim=1).cpu()
+    moves = linear(changes, words)
     move, noise = moves[0], moves[1:].square().mean(0).sqrt().clamp(min=1e-7)
     bar = noise * (moves[1:] / noise).abs().amax(1).quantile(1 - LEVEL)
     free, left, rest = move.abs() > bar, move.abs(), words
     themes: list[list[int]] = []
     while len(themes) < count and (able := free & (left > bar)).any():
-        lead = int(left.where(able, 0).argmax())
+        lead = int((left * favour).where(able, 0).argmax())
         alike = free & (words @ words[lead] > ALIKE) & (move * move[lead] > 0)
         kin = move.abs().where(alike, 0).topk(int(alike.sum())).indices.tolist()
         themes.append([lead, *(place for place in kin if place != lead)])
         direction = F.normalize(rest[lead], dim=0)
         rest = rest - (rest @ direction)[:, None] * direction
-        free, left = free & ~alike, move.sign() * (rest @ changes[0].to(words.device))
+        free, left = free & ~alike, move.sign() * (rest @ changes[0])
     return themes

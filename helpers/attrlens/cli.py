@@ -82,6 +82,7 @@ def select(
     method: Literal["pursuit", "probe", "mean"] = "pursuit",
     shots: int | None = None,
     truth: float | None = None,
+    ignore: tuple[str, ...] = (),
     unlabelled: str | None = None,
     quick: bool = False,
     seed: Seed = 0,
@@ -98,12 +99,13 @@ def select(
         shots: Use only this many images of each class.
         truth: The share of a class's images that must have a word (default 0.5). 0 asks for none.
         quick: Do not cross-validate.
+        ignore: A phrase for what no class may lean on, such as watermark. It may be repeated.
         unlabelled: Set the biases for these images, which should cover most classes.
     """
     _check(output, train, pool, unlabelled)
     model = attrlens.select(
         train, pool, k, method, shots, truth=truth, unlabelled=unlabelled, seed=seed,
-        validate=not quick, backbone=backbone, precision=precision, device=device,
+        ignore=ignore, validate=not quick, backbone=backbone, precision=precision, device=device,
     )  # fmt: skip
     model.save(output)
     print(model)

@@ -38,6 +38,7 @@ class _File(_Object):
     backbone: str
     classes: dict[_Text, _Class]
     trained_on: str = ""
+    temperature: Annotated[float, Field(gt=1e-12, lt=1e12)] = 1
 
     @field_validator("classes")
     @classmethod

@@ -53,7 +53,7 @@ class Predictions:
         if self._chances is None:
             raise AttrlensError(
                 "This classifier has no 'temperature', so its scores cannot be turned into "
-                "probabilities. Select it again, with at least two images of each class."
+                "probabilities. Select it again with cross-validation, which needs two images a class."
             )
         return pd.DataFrame(torch.cat([*self._chances()]).numpy(), self.table["path"], self.classes)
 

@@ -24,6 +24,7 @@ parts:
       - file: 11-true-words
       - file: 12-your-images
       - file: 13-peers
+      - file: 14-shortcuts
   - caption: Use the book
     chapters:
       - file: running

@@ -190,7 +190,7 @@ for h in sorted(set(usual.values())):
 
 keys = ["data", "image", "group", "painted_so"]
 pull = pd.concat(tables).groupby(keys, as_index=False)["correct"].mean()
-drift = gap(pull, True, False, by="painted_so").assign(data="repainted")
+drift = gap(pull, True, False, by="painted_so").assign(data="produce:repainted")
 book.table(drift, "The pull of the paint, in points.")
 
 # %% [markdown]
@@ -283,7 +283,7 @@ on_paint = {
     "edit-helps": gap(own, swapped, "no edit: own, purple", by="case"),
     "edit-falls-short": gap(own, "no edit: own, original", swapped, by="case"),
 }
-claims = {claim: rows.assign(data="repainted") for claim, rows in on_paint.items()}
+claims = {claim: rows.assign(data="produce:repainted") for claim, rows in on_paint.items()}
 claims["colour-hurts"] = pd.concat(
     [claims["colour-hurts"], attrlens.average(drops, "drop")]
 )

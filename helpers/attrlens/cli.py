@@ -54,7 +54,7 @@ def _check(output: str | None, *inputs: str | None) -> None:
 
 def _check_picture(picture: str | None, *inputs: str | None) -> None:
     if picture is not None:
-        from attrlens.api.sheets import check_picture
+        from attrlens.display.sheets import check_picture
 
         check_picture(picture, *inputs)
 
@@ -190,6 +190,38 @@ def shift(
     print(table.drop(table.index[5:-5]).round(2).to_string(index=False))
     print(f"All attributes share a change of {table.attrs['shared']:+.2f}, which is taken off.")
     print(f"{table['significant'].sum()} of {len(table)} attributes changed by more than chance")
+
+
+@app.command
+def report(
+    train: Images,
+    test: str | None = None,
+    /,
+    *,
+    output: Annotated[str, Parameter(alias="-o")],
+    pool: Pool = "default",
+    k: Annotated[int, Parameter(name="-k")] = 5,
+    descriptors: str | None = None,
+    heatmaps: int = 24,
+    seed: Seed = 0,
+    backbone: Backbone = "RN50",
+    precision: Precision = "exact",
+    device: Device = None,
+) -> None:
+    """Write one HTML file in which to explore these images' words.
+
+    Args:
+        test: Images to show and score. The default is a held-out part of the first set.
+        output: The HTML file to write.
+        k: Words for each class.
+        descriptors: A JSON file of descriptors to set beside the chosen words.
+        heatmaps: How many images get heatmaps.
+    """
+    written = attrlens.report(
+        train, test, output, pool=pool, k=k, descriptors=descriptors, heatmaps=heatmaps, seed=seed,
+        backbone=backbone, precision=precision, device=device,
+    )  # fmt: skip
+    print(written)
 
 
 @app.command

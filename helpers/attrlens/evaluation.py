@@ -91,8 +91,8 @@ def _interval(rows: pd.DataFrame, of: str, step: float) -> dict[str, float]:
     for unit, floor in ((group, step * (int(draw.max()) + 1)), (draw, 0.0)):
         totals = np.bincount(unit, values - mean)
         if (count := len(totals)) > 1:
-            variance = (totals @ totals + floor**2) / len(values) ** 2 * count / (count - 1)
-            parts.append((variance, count - 1))
+            part = (totals @ totals + floor**2) / len(values) ** 2 * count / (count - 1)
+            parts.append((part, count - 1))
     variance = sum(v for v, _ in parts)
     freedom = variance**2 / sum(v**2 / f for v, f in parts) if variance else np.inf
     reach = stdtrit(freedom, 0.975) * variance**0.5 if parts else np.inf

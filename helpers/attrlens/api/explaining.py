@@ -115,7 +115,7 @@ class Explanation:
 
     def save(self, path: PathLike) -> None:
         """Write a picture, such as a PNG, with the two classes' words side by side."""
-        from attrlens.api.sheets import save_sheet
+        from attrlens.display.sheets import save_sheet
 
         roles = {self.predicted: "predicted", self.against: "not"}
         columns = [

@@ -140,7 +140,7 @@ class Themes:
 
     def save(self, path: PathLike) -> None:
         """Write the cards as a picture, such as a PNG."""
-        from attrlens.api.sheets import save_sheet
+        from attrlens.display.sheets import save_sheet
 
         save_sheet([self.cards()], self.caption, path)
 

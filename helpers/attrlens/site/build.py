@@ -99,6 +99,6 @@ def _render(scratch: Path) -> None:
     """Jupyter Book only renders, and any warning fails the build."""
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
     command += [str(scratch / "source"), "--path-output", str(scratch), "-W", "--keep-going", "-q"]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = subprocess.run(command, capture_output=True, errors="replace")
     if done.returncode:
         raise AttrlensError(f"Jupyter Book could not build the site:\n{done.stderr.strip()}")

@@ -19,7 +19,7 @@ from attrlens.book.results import OUTPUT_VARIABLE
 from attrlens.errors import AttrlensError, listed
 from attrlens.files import read_text, replacing
 from attrlens.paths import BOOK
-from attrlens.site import glossary
+from attrlens.site import glossary, launch
 
 _KERNEL_OPTIONS = {
     "config": Config(KernelManager={"transport_encryption": "auto"}),
@@ -81,6 +81,8 @@ def read(name: str) -> NotebookNode:
     """A chapter as a notebook that has not been run, with its references at the end."""
     notebook = jupytext.read(BOOK / f"{name}.py", fmt="py:percent")
     notebook.metadata = nbformat.from_dict({"kernelspec": _KERNEL})
+    install = nbformat.v4.new_code_cell(launch.install_cell(), metadata={"tags": ["remove-cell"]})
+    notebook.cells.insert(1, install)
     if references := _references(notebook):
         notebook.cells.append(nbformat.v4.new_markdown_cell(f"## References\n\n{references}"))
     return notebook
@@ -178,5 +180,5 @@ def for_page(name: str, executed: NotebookNode) -> NotebookNode:
         links += f", or {{download}}`one without solutions <downloads/{name}-student.ipynb>`"
     if not any(cell.get("outputs") for cell in page.cells):
         links = f"**This page was not run in this build**, so it shows no results. {links}"
-    page.cells.insert(1, nbformat.v4.new_markdown_cell(links + "."))
+    page.cells.insert(1, nbformat.v4.new_markdown_cell(f"{links}. {launch.launch_links(name)}"))
     return page

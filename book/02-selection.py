@@ -324,7 +324,21 @@ book.verdicts(run, claims)
 #
 # In the recorded classroom run:
 #
-# TAKEAWAY
+# - The paper's central claim is **not settled** at this size{{ unsettled("same-pool") }}. From the
+#   LLM's own pool, the probe's words score
+#   {{ at("name-free", "imagenet-100:test", "LLM's pool", "probe") }}% on 100 classes, and the LLM's
+#   choice {{ at("name-free", "imagenet-100:test", "LLM's choice") }}%. The mean selector, which the
+#   paper puts second, reaches {{ at("name-free", "imagenet-100:test", "LLM's pool", "mean") }}%.
+# - A larger pool lifts the probe{{ holds("larger-pool", "imagenet-100:test") }} to
+#   {{ at("name-free", "imagenet-100:test", "large pool", "probe") }}%. With one image for each of
+#   1,000 classes, it does not measurably help{{ unsettled("larger-pool", "imagenet-1k:test") }}.
+# - Real words beat random strings{{ holds("real-words") }}, but the strings still score
+#   {{ at("name-free", "imagenet-100:test", "random strings", "probe") }}%, and
+#   {{ at("name-free", "imagenet-100:test", "random strings", "mean") }}% with the mean selector.
+#   Name-free accuracy does not show that words are true.
+# - The witness tells them apart better{{ holds("witness-agrees") }}:
+#   {{ at("witness", "imagenet-100:test", "large pool", "probe") }}% for the probe's words, and
+#   {{ at("witness", "imagenet-100:test", "random strings", "probe") }}% for its strings.
 #
 # **Limits.** The paper selects on all 1.28 million ImageNet train images, and the classroom has 1
 # or 16 a class, which hurts the probe most. Cleaning removes class names but not near-names, which

@@ -312,7 +312,20 @@ book.verdicts(run, claims)
 #
 # In the recorded classroom run:
 #
-# TAKEAWAY
+# - Uncapping works on photographs{{ holds("uncapped", "imagenet-100:test") }}. Five words score
+#   {{ at("pools", "imagenet-100:test", "large pool", "top 5") }}%, the positive words with equal
+#   votes {{ at("pools", "imagenet-100:test", "large pool", "positive words, equal votes") }}%, and
+#   all words with their weights
+#   {{ at("pools", "imagenet-100:test", "large pool", "all words, weighted") }}%.
+# - That is a linear probe, more than it is language: random strings reach
+#   {{ at("pools", "imagenet-100:test", "random strings", "all words, weighted") }}% in the same
+#   way, and a probe with no words {{ at("pools", "imagenet-100:test", "no words") }}%.
+# - On sketches the gain turns into a loss{{ fails("uncapped", "imagenet-100:sketch") }}, from
+#   {{ at("pools", "imagenet-100:sketch", "large pool", "top 5") }}% with five words to
+#   {{ at("pools", "imagenet-100:sketch", "large pool", "all words, weighted") }}% with all.
+# - Whether one image a class beats the descriptors depends on the reading. It does with
+#   weights{{ holds("one-shot-enough", "imagenet-100:test", "all words, weighted") }}, and not with
+#   equal votes{{ fails("one-shot-enough", "imagenet-100:test", "positive words, equal votes") }}.
 #
 # **Limits.** The paper finds that weights add only 0.3 points, so its equal votes must differ from
 # ours in some way that it does not state. A list of thousands of words is no explanation: this

@@ -261,7 +261,17 @@ book.verdicts(run, claims)
 #
 # In the recorded classroom run:
 #
-# TAKEAWAY
+# - Attribute scores depend on each other more than CLIP's dimensions
+#   do{{ holds("more-correlated") }}, and a class's own words most of all{{ holds("blocks") }}, as
+#   the paper says.
+# - On photographs, we could not tell a basis of words from one of random
+#   strings{{ unsettled("semantic-basis", "imagenet-100:test") }}:
+#   {{ at("bases", "imagenet-100:test", "joint pool") }}% and
+#   {{ at("bases", "imagenet-100:test", "random strings") }}%.
+# - On sketches the words are clearly better{{ holds("semantic-basis", "imagenet-100:sketch") }}:
+#   {{ at("bases", "imagenet-100:sketch", "joint pool") }}% against
+#   {{ at("bases", "imagenet-100:sketch", "random strings") }}%. What language adds here is a basis
+#   that survives a shift.
 #
 # **Limits.** Four bins see only coarse dependence. A thousand texts span nearly all of CLIP's
 # space, so the bases differ less in what a probe *can* learn than in what its penalty and optimiser

@@ -251,7 +251,18 @@ book.verdicts(run, claims)
 #
 # In the recorded classroom run:
 #
-# TAKEAWAY
+# - The words do describe the shift. On sketches, "colorless" rises{{ holds("colourless") }} and
+#   colour words fall{{ holds("colours-fall") }}. On paintings and cartoons, the words for them
+#   rise{{ holds("renditions") }}. Stray words such as "snowboarding" rise too, so read the top of a
+#   list, not all of it.
+# - Templates made of those words help on sketches{{ holds("templates", "imagenet-100:sketch") }},
+#   from {{ at("templates", "imagenet-100:sketch", 0, "no template") }}% to
+#   {{ at("templates", "imagenet-100:sketch", 0, "domain") }}%. About half of that comes from having
+#   any template: "a photo of" scores
+#   {{ at("templates", "imagenet-100:sketch", 0, "a photo of") }}%.
+# - With thousands of words, an interval misses zero in
+#   {{ at("halves", "an interval misses zero") }}% of random halvings of one set. Our test, which
+#   allows for their number, is fooled in {{ at("halves", "a word is significant", digits=1) }}%.
 #
 # **Limits.** PACS stands in for ImageNet-R in the classroom. With seven easy classes it can show
 # which words rise, but it leaves templates little room to help. The templates come from the test

@@ -283,7 +283,9 @@ on_paint = {
     "edit-helps": gap(own, swapped, "no edit: own, purple", by="case"),
     "edit-falls-short": gap(own, "no edit: own, original", swapped, by="case"),
 }
-claims = {claim: rows.assign(data="produce:repainted") for claim, rows in on_paint.items()}
+claims = {
+    claim: rows.assign(data="produce:repainted") for claim, rows in on_paint.items()
+}
 claims["colour-hurts"] = pd.concat(
     [claims["colour-hurts"], attrlens.average(drops, "drop")]
 )
@@ -306,7 +308,19 @@ book.verdicts(run, claims)
 #
 # In the recorded classroom run:
 #
-# TAKEAWAY
+# - Another hue costs zero-shot CLIP most of its
+#   accuracy{{ holds("colour-hurts", "produce:repainted") }}:
+#   {{ at("repainted", "zero-shot", "another hue") }}%, against
+#   {{ at("repainted", "zero-shot", "its usual hue") }}% for the same paint in the usual hue.
+#   Predictions drift to classes of the new colour{{ holds("drift") }}. The real varieties are too
+#   few to settle this{{ unsettled("colour-hurts", "produce:variant") }}.
+# - Selected words help the name{{ holds("words-help-fruit", "produce:test") }}, but do not repair
+#   the drop{{ holds("not-repaired") }}.
+# - Swapping the colour word does help{{ holds("edit-helps") }}: a class's purple images go from
+#   {{ at("edits", "no edit", "own, purple") }}% to
+#   {{ at("edits", "swap for purple", "own, purple") }}%, and to
+#   {{ at("edits", "swap for gray (sham)", "own, purple") }}% with a sham swap. It costs accuracy on
+#   the originals, and does not close the gap{{ holds("edit-falls-short") }}.
 #
 # **Limits.** The classroom's fruit is photographed in shops, often in heaps, and is harder than the
 # paper's. Repainting colours the background too, and leaves white and grey things as they were.

@@ -159,7 +159,17 @@ book.verdicts(run, claims)
 #
 # In the recorded classroom run:
 #
-# TAKEAWAY
+# - Scientific names defeat CLIP{{ holds("latin-fails") }}:
+#   {{ at("accuracy", "scientific name") }}%, against {{ at("accuracy", "common name") }}% for
+#   English names.
+# - The probe's words from a general pool beat them{{ holds("words-beat-latin") }}, at
+#   {{ at("accuracy", "general pool", "probe") }}%. Its random strings score
+#   {{ at("accuracy", "control for the general pool", "probe") }}%.
+# - Whether a pool made for species is better depends on the selector. It lifts the mean
+#   selector{{ holds("species-pool", "mean selector") }} from
+#   {{ at("accuracy", "general pool", "mean") }}% to {{ at("accuracy", "species pool", "mean") }}%,
+#   and it lowers the probe{{ fails("species-pool", "probe selector") }} to
+#   {{ at("accuracy", "species pool", "probe") }}%.
 #
 # **Limits.** Birds are one narrow group, with a hundredth of iNaturalist's classes. They can show
 # that scientific names fail and that the pool matters, but not the paper's figures. The paper does

@@ -237,7 +237,16 @@ book.verdicts(run, claims)
 #
 # In the recorded classroom run:
 #
-# TAKEAWAY
+# - On cluttered scenes, we could not tell the words' heatmaps from a random
+#   point{{ unsettled("localizes", "coco-boxes:test") }}:
+#   {{ at("pointing", "coco-boxes:test", "selected words") }}% against
+#   {{ at("pointing", "coco-boxes:test", "a random cell") }}%. They do find
+#   birds{{ holds("localizes", "bird-boxes:test") }}.
+# - On both sets, they lose to always pointing at the centre{{ fails("beats-centre") }}.
+# - Centring the query helps{{ holds("centring") }}, to
+#   {{ at("pointing", "coco-boxes:test", "selected words, centred") }}% on the scenes. But centred
+#   random strings find {{ at("pointing", "bird-boxes:test", "random strings, centred") }}% of the
+#   birds, so a good heatmap does not show that its word is true.
 #
 # **Limits.** The pointing game checks one cell, not the shape of a map. The paper's RN50x64 was not
 # run. The starter's scenes are

@@ -373,7 +373,16 @@ book.verdicts(run, claims)
 #
 # In the recorded classroom run:
 #
-# TAKEAWAY
+# - The pattern of Wu and Maji's colour tests comes back. CLIP retrieves a texture by its two
+#   colours{{ holds("two-colours") }}, and by its background{{ holds("background") }}, but is below
+#   chance on the foreground colour{{ holds("foreground") }}.
+# - Attributes rescue scientific names{{ holds("attributes-rescue") }}: top-5 accuracy goes from
+#   {{ at("birds", "species", 0, "top-5") }}% to {{ at("birds", "species", 10, "top-5") }}%. With
+#   "bird" for every name it is {{ at("birds", "bird", 10, "top-5") }}%.
+# - People's phrases take ViT-B/32 from {{ at("phrases", "name", "ViT-B-32") }}% to
+#   {{ at("phrases", "people's 20", "ViT-B-32") }}% on DTD, but ten classes are too few to settle
+#   that claim{{ unsettled("dtd2") }}. Transformers are clearly better than the ResNet only on
+#   materials{{ holds("transformers", "fmd:test") }}{{ unsettled("transformers", "dtd:test") }}.
 #
 # **Limits.** The classroom has 10 of DTD's 47 classes, 81 images of KTH-TIPS, and half of CUB's
 # species, so its accuracies are higher than the paper's would be. KTH-TIPS2-a is in the paper

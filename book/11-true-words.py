@@ -439,7 +439,28 @@ book.verdicts(run, claims)
 #
 # In the recorded classroom run:
 #
-# TAKEAWAY
+# - Five words chosen together are far more accurate than the mean
+#   selector's{{ holds("pursuit-accurate") }}:
+#   {{ at("accuracy", "imagenet-100:test", "pursuit, truth 0", "words") }}% against
+#   {{ at("accuracy", "imagenet-100:test", "mean (paper)", "words") }}% on 100 classes. But random
+#   strings reach {{ at("accuracy", "imagenet-100:test", "pursuit, truth 0", "random strings") }}%
+#   in the same way, and only {{ at("panels", "truth 0, broad pool", "all", column="true") }}% of
+#   such words were rated true.
+# - Of the default's words, {{ at("panels", "default", "all", column="true") }}% were rated true and
+#   {{ at("panels", "default", "all", column="false") }}% false (model-labelled). That costs
+#   accuracy{{ holds("truth-costs", "imagenet-100:test") }}: it scores
+#   {{ at("accuracy", "imagenet-100:test", "pursuit, default", "words") }}%. With one image for each
+#   of 1,000 classes it falls behind the mean
+#   selector{{ fails("default-accurate", "imagenet-1k:test") }}.
+# - People's own labels give less. On birds, the default's lift is
+#   {{ at("lift", "cub", "pursuit, truth 0.5") }} points. That is above the mean selector's
+#   {{ at("lift", "cub", "mean (paper)") }}{{ holds("truer", "cub", "against the mean selector") }},
+#   but not clearly above the probe's
+#   {{ at("lift", "cub", "probe (paper)") }}{{ unsettled("truer", "cub", "against the probe selector") }}.
+# - The words are not yet stable. Two halves of the train images agree on
+#   {{ at("stability", "imagenet-100:train", "pursuit, default", "halves of train") }}% of them for
+#   ImageNet's classes, and on
+#   {{ at("stability", "birds:train", "pursuit, default", "halves of train") }}% for birds.
 #
 # **Limits.** CLIP recognises things far better than their parts. So the images decide a class's
 # sort, colour, pattern and material, while words for *parts* come mostly from the bundled pool's

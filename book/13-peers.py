@@ -318,7 +318,18 @@ book.verdicts(run, claims)
 #
 # In the recorded classroom run:
 #
-# TAKEAWAY
+# - For accuracy alone, pursuit scores {{ at("counts", "pursuit, truth 0", "accuracy") }}% on 100
+#   classes. That is ahead of LaBo's rule{{ holds("peers-accuracy-0", "imagenet-100:test, LaBo") }}
+#   and SpLiCE's{{ holds("peers-accuracy-0", "imagenet-100:test, SpLiCE") }}, and not clearly ahead
+#   of Label-free CBM's{{ unsettled("peers-accuracy-0", "imagenet-100:test, Label-free CBM") }}
+#   {{ at("counts", "Label-free CBM", "accuracy") }}%.
+# - The default is less accurate than Label-free
+#   CBM{{ fails("peers-accuracy", "birds:test, Label-free CBM") }}. In return people confirm more of
+#   its words: its lift on birds is {{ at("lift", "cub", "pursuit, default") }} points, and the best
+#   peer's is {{ at("lift", "cub", "SpLiCE") }}{{ holds("peers-lift", "cub, SpLiCE") }}.
+# - SpLiCE's words travel better than the default's: the witness scores
+#   {{ at("counts", "SpLiCE", "witness") }}% with them, against
+#   {{ at("counts", "pursuit, default", "witness") }}%.
 #
 # **Limits.** These are the peers' rules for choosing words, not their whole systems: LaBo has 50
 # concepts a class, Label-free CBM learns its concept scores from another network, and SpLiCE

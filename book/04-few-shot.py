@@ -192,12 +192,14 @@ def peer(kind: type, shots: Examples, **knobs: float) -> object:
 
 
 grid = {"alpha": [0.003, 0.001, 0.01, 0.03, 0.1, 0.3, 1]}
-folds = [(np.flatnonzero(~held), np.flatnonzero(held)) for held in few.folds(2, seed)]
-search = GridSearchCV(attrlens.GDA(names[train.name]), grid, cv=folds).fit(few.X, few.y)
+folds = [(np.flatnonzero(~held), np.flatnonzero(held)) for held in train.folds(2, seed)]
+search = GridSearchCV(attrlens.GDA(names[train.name]), grid, cv=folds).fit(
+    train.X, train.y
+)
 print("GridSearchCV:", search.best_params_)
 print(
     "book.tune:   ",
-    book.tune(partial(peer, attrlens.GDA), grid, few, folds=2, seed=seed),
+    book.tune(partial(peer, attrlens.GDA), grid, train, folds=2, seed=seed),
 )
 
 # %% [markdown]

@@ -11,7 +11,7 @@
 #
 # It reproduces Figure 4 and Table 5 of Gare et al.
 #
-# **Run time** on two cores: about 20 seconds (classroom: 2 minutes), and a few seconds once cached.
+# **Run time** on two cores: about 20 seconds (classroom: 5 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of rising words that become templates.
 # `folder` runs the chapter on [your own images](12-your-images.ipynb), against

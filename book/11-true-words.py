@@ -444,8 +444,9 @@ book.verdicts(run, claims)
 #   {{ at("accuracy", "imagenet-100:test", "pursuit, truth 0", "words") }}% against
 #   {{ at("accuracy", "imagenet-100:test", "mean (paper)", "words") }}% on 100 classes. But random
 #   strings reach {{ at("accuracy", "imagenet-100:test", "pursuit, truth 0", "random strings") }}%
-#   in the same way, and only {{ at("panels", "truth 0, broad pool", "all", column="true") }}% of
-#   such words were rated true.
+#   in the same way. Of the words so chosen from a broad pool, only
+#   {{ at("panels", "truth 0, broad pool", "all", column="true") }}% were rated true, and
+#   {{ at("panels", "truth 0, broad pool", "all", column="false") }}% false.
 # - Of the default's words, {{ at("panels", "default", "all", column="true") }}% were rated true and
 #   {{ at("panels", "default", "all", column="false") }}% false (model-labelled). That costs
 #   accuracy{{ holds("truth-costs", "imagenet-100:test") }}: it scores

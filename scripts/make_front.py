@@ -42,7 +42,7 @@ def headline() -> str:
     return "\n".join(lines) + (
         f"\n\nRated blind with the photographs in view (model-labelled), {ours['true']:.0f}% of the "
         f"default's words are true and\n{ours['false']:.0f}% false. With `truth=0` on a broad pool it "
-        f"is {loose['true']:.0f}% and {loose['false']:.0f}%."
+        f"is {loose['true']:.0f}% and {loose['false']:.0f}%, with {loose['not rated']:.0f}% not rated."
     )
 
 

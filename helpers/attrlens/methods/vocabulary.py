@@ -129,7 +129,8 @@ def build_vocabulary(
     probes = F.normalize(prompts - rivals, dim=1)
 
     numbers: dict[tuple[str, str], int] = {}
-    rows = [_tags(*row, structured) for row in pool[["attribute", "topic", "meanings"]].to_numpy()]
+    columns = zip(pool["attribute"], pool["topic"], pool["meanings"], strict=True)
+    rows = [_tags(word, topic, meanings, structured) for word, topic, meanings in columns]
     tags = [torch.tensor([numbers.setdefault(tag, len(numbers)) for tag in row]) for row in rows]
 
     examples, families, usual, possible = words[:0], topics[:0], words[:, :0], words[:, :0]

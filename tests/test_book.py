@@ -9,6 +9,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pillow_heif
 import pytest
 import scipy.stats
 import torch
@@ -209,8 +210,9 @@ def test_chapter_12_on_a_folder_as_people_have_them(make_folder, pool_file, tmp_
     (folder / ".DS_Store").write_bytes(b"junk")
     (folder / "007" / "raw.cr2").write_bytes(b"junk")
     owl = Image.open(first).convert("RGB")
-    for name, mode in {"a.JPG": "CMYK", "b.png": "LA", "c.heic": "RGB", "d.gif": "P"}.items():
+    for name, mode in {"a.JPG": "CMYK", "b.png": "LA", "d.gif": "P"}.items():
         owl.convert(mode).save(folder / "007" / name)
+    pillow_heif.from_pillow(owl).save(folder / "007" / "c.heic")
     Image.fromarray(np.asarray(owl.convert("L"), np.uint16) * 257).save(folder / "007" / "e.tif")
     parameters = {"folder": folder, "test_folder": test, "second_folder": test, "pool": pool_file}
     parameters |= {"save_to": tmp_path / "m.json"}

@@ -43,7 +43,7 @@ def mended(X: Tensor, y: Tensor, marked: Tensor, things: Tensor) -> Tensor:
         names = things[(things @ (origin + mean)).topk(THINGS).indices]
         names = names - names.mean(0)
         gram = names @ names.T
-        ridge = RIDGE * gram.trace() * torch.eye(THINGS)
+        ridge = RIDGE * gram.trace() * torch.eye(THINGS, device=X.device)
         kept = torch.linalg.solve(gram + ridge, names @ (mean - origin)) @ names
         moves[number] = origin + kept - mean
     return X + moves[y]

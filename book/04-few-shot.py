@@ -12,7 +12,7 @@
 #
 # It reproduces Table 4 of Gare et al., adds three newer peers, and adds our own way to use words.
 #
-# **Run time** on two cores: about 40 seconds (classroom: 8 minutes), and a few seconds once cached.
+# **Run time** on two cores: about 40 seconds (classroom: 10 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words in our method. `long_coop` trains CoOp on its
 # published schedule at every number of shots.
@@ -353,7 +353,20 @@ book.verdicts(run, claims)
 #
 # In the recorded classroom run:
 #
-# TAKEAWAY
+# - We could not settle whether the paper's selection beats CoOp at one
+#   shot{{ unsettled("beats-coop") }}:
+#   {{ at("accuracy", "imagenet-100:test", "selection (paper)", 1) }}% against
+#   {{ at("accuracy", "imagenet-100:test", "CoOp") }}%. Both are below the
+#   {{ at("accuracy", "imagenet-100:test", "zero-shot", 1) }}% of the names with no shot at all.
+# - Selection is far ahead of a one-shot linear probe{{ holds("beats-probe") }}, and WiSE-FT
+#   overtakes it{{ holds("overtaken") }}, as the paper says:
+#   {{ at("accuracy", "imagenet-100:test", "WiSE-FT", 16) }}% against
+#   {{ at("accuracy", "imagenet-100:test", "selection (paper)", 16) }}% at 16 shots.
+# - Our ten words score {{ at("accuracy", "imagenet-100:test", "name + 10 words (ours)", 16) }}%
+#   there. They stay near the best peer, and do not beat it.
+# - Selection fits in {{ at("seconds", "imagenet-100:test", column="selection") }} seconds and our
+#   CoOp in {{ at("seconds", "imagenet-100:test", column="CoOp") }}, which is far from a thousand
+#   times{{ fails("cheap") }}.
 #
 # **Limits.** Every method works on one embedding per image, with no augmentation, which the
 # published CoOp, Tip-Adapter and GDA all use. CoOp was not run on 1,000 classes. Ours is far

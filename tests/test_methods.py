@@ -138,3 +138,10 @@ def test_coop_learns_in_either_precision(dtype, make_folder, monkeypatch):
         for n in (1, 50)
     )
     assert late < early / 4
+
+
+def test_a_class_name_leaves_the_pool_and_a_class_number_does_not():
+    X, words = np.random.default_rng(0).normal(size=(4, 1024)), ["4 legs", "tiger stripes", "red"]
+    numbered = attrlens.MeanSelector(words, k=1).fit(X, [4, 4, 5, 5])
+    named = attrlens.MeanSelector(words, k=1).fit(X, ["tiger", "tiger", "owl", "owl"])
+    assert numbered.pool_.words == words and named.pool_.words == ["4 legs", "red"]

@@ -115,7 +115,8 @@ class Selector(Method):
             vectors = F.normalize(_rows(self.pool), dim=1).to(default_device())
             self.pool_ = Pool([f"word {j}" for j in range(len(vectors))], vectors)
         else:
-            self.pool_ = embed_pool(self.pool, names=self._names().values())
+            numbered = np.issubdtype(self.classes_.dtype, np.number)  # class 4 may have "4 legs"
+            self.pool_ = embed_pool(self.pool, names=() if numbered else self._names().values())
         if X.shape[1] != self.pool_.vectors.shape[1]:
             raise AttrlensError(
                 f"X has {X.shape[1]} columns, and the pool's embeddings have "

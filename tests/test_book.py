@@ -230,7 +230,7 @@ def test_chapter_12_on_a_folder_as_people_have_them(make_folder, pool_file, tmp_
     assert (
         "&lt;b&gt;x" in "".join(html)
         and "<b>x" not in "".join(html)
-        and "Accuracy on 5 held-out" in "".join(html)
+        and "Accuracy on 3 held-out" in "".join(html)
     )
 
 

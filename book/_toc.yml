@@ -25,6 +25,7 @@ parts:
       - file: 12-your-images
       - file: 13-peers
       - file: 14-shortcuts
+      - file: 15-models
   - caption: Use the book
     chapters:
       - file: running

@@ -36,15 +36,26 @@ def cpu_facts() -> Mapping[str, Any]:
     return torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
 
 
-def has_bfloat16() -> bool:
-    """Whether oneDNN computes natively in bfloat16 here. Every such CPU has exact byte products too.
+def _limit() -> str:
+    """The newest instruction set that the user lets oneDNN use, or nothing."""
+    return os.environ.get("ONEDNN_MAX_CPU_ISA", os.environ.get("DNNL_MAX_CPU_ISA", "")).upper()
 
-    A torch that cannot tell keeps to float32. Its byte operators take other arguments, too.
-    """
-    cpu = cpu_facts()
-    limit = os.environ.get("ONEDNN_MAX_CPU_ISA", os.environ.get("DNNL_MAX_CPU_ISA", ""))
-    allowed = not re.fullmatch("SSE41|AVX|AVX2.*|AVX512_CORE|AVX512_CORE_VNNI", limit.upper())
-    return has_onednn() and allowed and bool(cpu.get("avx512_bf16") or cpu.get("amx_bf16"))
+
+def has_avx512() -> bool:
+    """Whether oneDNN computes with AVX-512 here."""
+    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return has_onednn() and wide and not re.fullmatch("SSE41|AVX|AVX2.*", _limit())
+
+
+def has_bfloat16() -> bool:
+    """Whether oneDNN computes natively in bfloat16 here. A torch that cannot tell says no."""
+    native = cpu_facts().get("avx512_bf16") or cpu_facts().get("amx_bf16")
+    return has_avx512() and bool(native) and _limit() not in ("AVX512_CORE", "AVX512_CORE_VNNI")
+
+
+def has_bytes() -> bool:
+    """Whether oneDNN's byte products can be called. An old torch's take other arguments."""
+    return has_onednn() and bool(cpu_facts())
 
 
 def keep_scratch_memory() -> None:
@@ -81,11 +92,11 @@ class _OneDnnLinear(torch.autograd.Function):
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """``input @ weight.T + bias``.
 
-    Torch gives a float32 product on the CPU to MKL, which runs at half speed on AMD. oneDNN is at
-    full speed on both makers' chips.
+    Torch gives a float32 product on the CPU to MKL, which is the quicker with AVX2, but does not
+    use AVX-512 on AMD's chips. oneDNN does.
     """
-    on_cpu = input.is_cpu and input.dtype == torch.float32 and has_onednn()
-    if not on_cpu or torch.is_autocast_enabled("cpu") or input.numel() * len(weight) < 2**24:
+    large = input.is_cpu and input.dtype == torch.float32 and input.numel() * len(weight) >= 2**24
+    if not large or not has_avx512() or torch.is_autocast_enabled("cpu"):
         return F.linear(input, weight, bias)
     return _OneDnnLinear.apply(input, weight, bias)
 

@@ -21,7 +21,13 @@ from attrlens.encoder.tokens import tokenize
 from attrlens.encoder.vision import CROPPED, NOT_FINITE, WHOLE, ImageTower, is_sound
 from attrlens.errors import AttrlensError, listed
 from attrlens.progress import progress
-from attrlens.tensors import FastLinear, default_device, has_bfloat16, keep_scratch_memory
+from attrlens.tensors import (
+    FastLinear,
+    default_device,
+    has_bfloat16,
+    has_bytes,
+    keep_scratch_memory,
+)
 
 PREPROCESSING = 2  # part of every cache key: raise it when a change moves the embeddings
 # Part of an image's cache key: rename one when a change moves its embeddings alone.
@@ -80,8 +86,7 @@ class Encoder:
             raise AttrlensError(f"precision is 'exact' or 'fast', not {precision!r}.")
         self.precision = precision
         self.dtype = reduced_dtype(self.device) if precision == "fast" else torch.float32
-        # Bytes are used only where their agreement with float32 has been measured.
-        self._in_bytes = self.dtype == torch.bfloat16 and self.backbone == "RN50"
+        self._in_bytes = precision == "fast" and self.device.type == "cpu" and has_bytes()
         self._towers: dict[bool, ImageTower] = {}
 
     @cached_property
@@ -173,6 +178,8 @@ class Encoder:
     def image_store(self, patches: bool = False) -> Store:
         """The cache table of this model, precision and preprocessing."""
         kind, arithmetic = "patches" if patches else "image", _PRECISIONS[self.dtype]
+        if self._in_bytes and self.dtype == torch.float32:
+            arithmetic = "bytes"
         return Store(kind, self.identity, self.precision, arithmetic, PREPROCESSING)
 
     def cache_images(
@@ -206,8 +213,10 @@ class Encoder:
     ) -> tuple[set[bytes], dict[bytes, str]]:
         """Fill the store. Returns the new keys, and what is wrong with each file that has none."""
         if patches not in self._towers:
-            reduce = self.precision == "fast"
-            tower = ImageTower(self.model, self.dtype, reduce, self._in_bytes, patches)
+            # A ResNet's bytes have fixed ranges, which have been checked on RN50 alone.
+            suits = self.backbone == "RN50" or not hasattr(self.model.visual, "attnpool")
+            reduce, in_bytes = self.precision == "fast", self._in_bytes and suits
+            tower = ImageTower(self.model, self.dtype, reduce, in_bytes, patches)
             self._towers[patches] = tower
         stored, broken = set(), {}
         with progress(len(files), "embedding images") as bar:

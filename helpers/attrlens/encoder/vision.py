@@ -63,7 +63,7 @@ _budget = _PixelBudget()
 class ImageTower:
     """A model's image side. With ``patches``, a grid of embeddings over the uncropped image.
 
-    ``reduce`` lets large JPEGs be decoded at reduced size, and ``in_bytes`` a ResNet use integers.
+    ``reduce`` lets large JPEGs be decoded at reduced size, and ``in_bytes`` the model use integers.
     """
 
     def __init__(
@@ -79,7 +79,7 @@ class ImageTower:
         self.model = model
         is_resnet = hasattr(model.visual, "attnpool")
         self.resnet = FastResNet(model.visual, dtype, in_bytes) if is_resnet else None
-        self.vit = None if patches else fast_images(model.visual, dtype)
+        self.vit = None if patches else fast_images(model.visual, dtype, in_bytes)
         if patches and self.resnet is not None:
             self.side = 32 * GRID
 

@@ -1,7 +1,7 @@
 """Transformer towers on x86, rearranged for inference. They compute what the stock ones do.
 
-Each matrix product is one oneDNN call on packed weights, together with the activation or the skip
-connection that follows it. Where one token is pooled, only that one goes through the last block.
+Their matrix products are those of ``products.py``. Where one token is pooled, only that one goes
+through the last block.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from attrlens.encoder._fast.products import ACTIVATIONS, NONE, Activation, product
 from attrlens.tensors import has_onednn
 
 Tower = Callable[[Tensor], Tensor]
@@ -22,20 +23,15 @@ _PARTS = {
     ),
     "Block": ("norm1.", "attn.qkv.", "attn.proj.", "norm2.", "mlp.fc1.", "mlp.fc2."),
 }  # fmt: skip
-# oneDNN's name for an activation, and what the input is scaled by: QuickGELU is a stretched swish.
-_ACTIVATIONS: dict[tuple[str, str, float], Tower] = {
-    ("gelu", "none", 1.0): F.gelu,
-    ("gelu", "tanh", 1.0): lambda x: F.gelu(x, approximate="tanh"),
-    ("swish", "", 1.702): lambda x: x * torch.sigmoid(1.702 * x),
-}
-_ROWS = 1024  # about how many tokens a call has, for oneDNN to choose its packing by
 
 
-def _activation(stock: Any) -> tuple[str, str, float] | None:
+def _activation(stock: Any) -> Activation | None:
     """Which one a block has, told by its values, since each library has its own classes."""
     x, function = torch.linspace(-4, 4, 33), list(stock.mlp.children())[1]
-    known = _ACTIVATIONS.items()
-    return next((name for name, f in known if torch.allclose(f(x), function(x), atol=1e-6)), None)
+    for known in ACTIVATIONS:
+        if torch.allclose(known.function(known.scale * x) / known.scale, function(x), atol=1e-6):
+            return known
+    return None
 
 
 def _are_plain(blocks: Sequence[Any]) -> bool:
@@ -50,51 +46,35 @@ def _are_plain(blocks: Sequence[Any]) -> bool:
     return has_onednn()
 
 
-class _Linear:
-    def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype) -> None:
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.to(dtype), _ROWS)
-        self.bias = bias.to(dtype)
-
-    def __call__(self, x: Tensor, activation: str = "none", variant: str = "") -> Tensor:
-        x = x.to(self.bias.dtype).contiguous()
-        return torch.ops.mkldnn._linear_pointwise(
-            x, self.weight, self.bias, activation, [], variant
-        )
-
-    def onto(self, skip: Tensor, x: Tensor) -> Tensor:
-        """``skip + self(x)``. The sum stays in float32."""
-        if self.bias.dtype != skip.dtype:
-            return skip + self(x)
-        product = torch.ops.mkldnn._linear_pointwise.binary
-        return product(x.contiguous(), skip.contiguous(), self.weight, self.bias, "add")
-
-
 class _Block:
     """A block that returns only the ``kept`` tokens. They still attend to all."""
 
-    def __init__(self, stock: Any, dtype: torch.dtype, kept: slice) -> None:
+    def __init__(self, stock: Any, dtype: torch.dtype, in_bytes: bool, kept: slice) -> None:
         parts = _PARTS[type(stock).__name__]
         self.first_norm, self.second_norm = (stock.get_submodule(parts[i][:-1]) for i in (0, 3))
         _, qkv, out, _, up, down = (
             (stock.get_parameter(f"{part}weight"), stock.get_parameter(f"{part}bias"))
             for part in parts
         )
-        self.activation, self.variant, scale = _activation(stock) or ("", "", 1.0)
-        self.qkv, self.out = _Linear(*qkv, dtype), _Linear(*out, dtype)
-        self.up = _Linear(scale * up[0], scale * up[1], dtype)
-        self.down = _Linear(down[0] / scale, down[1], dtype)
+        activation = _activation(stock) or NONE
+        scale, kind = activation.scale, (dtype, in_bytes)
+        self.qkv, self.out = product(*qkv, NONE, *kind), product(*out, NONE, *kind)
+        self.up = product(scale * up[0], scale * up[1], activation, *kind)
+        self.down = product(down[0] / scale, down[1], NONE, *kind)
         self.heads, self.kept = stock.attn.num_heads, kept
 
     def __call__(self, x: Tensor) -> Tensor:
         qkv = self.qkv(self.first_norm(x)).unflatten(2, (3, self.heads, -1))
         query, key, value = qkv.permute(2, 0, 3, 1, 4)
         mixed = F.scaled_dot_product_attention(query[:, :, self.kept], key, value)
-        x = self.out.onto(x[:, self.kept], mixed.transpose(1, 2).flatten(2))
-        return self.down.onto(x, self.up(self.second_norm(x), self.activation, self.variant))
+        x = self.out(mixed.transpose(1, 2).flatten(2), x[:, self.kept])
+        return self.down(self.up(self.second_norm(x)), x)
 
 
-def _stack(stock: Sequence[Any], dtype: torch.dtype, kept: slice = slice(None)) -> Tower:
-    blocks = [_Block(b, dtype, kept if b is stock[-1] else slice(None)) for b in stock]
+def _stack(
+    stock: Sequence[Any], dtype: torch.dtype, in_bytes: bool, kept: slice = slice(None)
+) -> Tower:
+    blocks = [_Block(b, dtype, in_bytes, kept if b is stock[-1] else slice(None)) for b in stock]
 
     def run(x: Tensor) -> Tensor:
         for block in blocks:
@@ -104,7 +84,7 @@ def _stack(stock: Sequence[Any], dtype: torch.dtype, kept: slice = slice(None)) 
     return run
 
 
-def fast_images(visual: Any, dtype: torch.dtype) -> Tower | None:
+def fast_images(visual: Any, dtype: torch.dtype, in_bytes: bool = False) -> Tower | None:
     """From pixels to embeddings, if the tower is a plain ViT of open_clip's or timm's."""
     trunk = getattr(visual, "trunk", visual)
     if type(trunk).__name__ != "VisionTransformer":
@@ -113,7 +93,7 @@ def fast_images(visual: Any, dtype: torch.dtype) -> Tower | None:
     if not _are_plain(stock):
         return None
     if trunk is not visual:
-        blocks = _stack(stock, dtype)
+        blocks = _stack(stock, dtype, in_bytes)
 
         def run(pixels: Tensor) -> Tensor:
             x = blocks(trunk.norm_pre(trunk._pos_embed(trunk.patch_embed(pixels))))
@@ -122,7 +102,7 @@ def fast_images(visual: Any, dtype: torch.dtype) -> Tower | None:
         return run
     if visual.pool_type != "tok" or visual.attn_pool is not None or visual.proj is None:
         return None
-    first = _stack(stock, dtype, slice(1))
+    first = _stack(stock, dtype, in_bytes, slice(1))
     return lambda pixels: visual.ln_post(first(visual._embeds(pixels))[:, 0]) @ visual.proj
 
 
@@ -135,5 +115,5 @@ def fast_texts(model: Any) -> Tower | None:
     stock = text.transformer.resblocks
     if masked or not isinstance(text.text_projection, nn.Linear) or not _are_plain(stock):
         return None
-    last = _stack(stock, torch.float32, slice(-1, None))
+    last = _stack(stock, torch.float32, False, slice(-1, None))
     return lambda tokens: text.text_projection(text.ln_final(last(text._embeds(tokens)[0])[:, 0]))

@@ -1,0 +1,111 @@
+"""A transformer's linear layers on x86, each with the activation or skip connection that follows it."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import torch
+import torch.nn.functional as F
+from scipy.linalg import hadamard
+from torch import Tensor
+
+from attrlens.tensors import has_avx512
+
+MIXED = 16  # channels that a byte product mixes before it rounds them
+_ROWS = 1024  # about how many tokens a call has, for oneDNN to choose its packing by
+
+
+class Activation(NamedTuple):
+    """oneDNN's name for a function, torch's form of it, and what its input is scaled by."""
+
+    name: str
+    variant: str
+    function: Callable[[Tensor], Tensor]
+    scale: float = 1.0
+
+
+NONE = Activation("none", "", lambda x: x)
+ACTIVATIONS = (
+    Activation("gelu", "none", F.gelu),
+    Activation(
+        "gelu", "tanh", lambda x: x * (x * x).mul_(0.0713548).add_(1.595769).mul_(x).sigmoid_()
+    ),
+    Activation("swish", "", lambda x: F.silu(x, inplace=True), 1.702),  # QuickGELU, stretched
+)
+
+
+class Product(Protocol):
+    """``activation(x @ weight.T + bias)``, or with a float32 ``skip``, the sum of the two."""
+
+    def __call__(self, x: Tensor, skip: Tensor | None = None) -> Tensor: ...
+
+
+class Plain:
+    """Torch's own product, which is the quickest in float32 on AVX2."""
+
+    def __init__(self, weight: Tensor, bias: Tensor, activation: Activation = NONE) -> None:
+        self.weight, self.bias, self.activation = weight, bias, activation
+
+    def _product(self, x: Tensor) -> Tensor:
+        return F.linear(x, self.weight, self.bias)
+
+    def __call__(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
+        y = self.activation.function(self._product(x))
+        return y if skip is None else y.add_(skip)
+
+
+class Fused:
+    """One oneDNN call, on weights that are packed once in ``dtype``."""
+
+    def __init__(
+        self, weight: Tensor, bias: Tensor, activation: Activation, dtype: torch.dtype
+    ) -> None:
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.to(dtype), _ROWS)
+        self.bias, self.after = bias.to(dtype), (activation.name, [], activation.variant)
+
+    def __call__(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
+        x, product = x.to(self.bias.dtype).contiguous(), torch.ops.mkldnn._linear_pointwise
+        if skip is not None and skip.dtype == x.dtype:
+            return product.binary(x, skip.contiguous(), self.weight, self.bias, "add")
+        y = product(x, self.weight, self.bias, *self.after)
+        return y if skip is None else skip + y
+
+
+class InBytes(Plain):
+    """A product of integers. Each token has its own scale, so nothing is calibrated.
+
+    A few channels are far larger than the rest, and would use up a byte's range. So the input and
+    the weights are first turned by one rotation, which spreads each channel over ``MIXED`` and leaves
+    the product as it was. Weights get 7 bits, because AVX2 adds pairs of products in 16.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor, activation: Activation = NONE) -> None:
+        self.rotation = torch.tensor(hadamard(MIXED) / MIXED**0.5, dtype=torch.float32)
+        weight = self._rotated(weight)
+        self.scale = weight.abs().amax(1).clamp(min=1e-20) / 63
+        rounded = (weight / self.scale[:, None]).round().to(torch.int8)
+        packed = torch.ops.onednn.qlinear_prepack(rounded, [_ROWS, weight.shape[1]])
+        self.zero = torch.zeros(len(weight), dtype=torch.long)
+        super().__init__(packed, bias, activation)
+
+    def _rotated(self, x: Tensor) -> Tensor:
+        return (self.rotation @ x.reshape(-1, MIXED, x.shape[-1] // MIXED)).view(x.shape)
+
+    def _product(self, x: Tensor) -> Tensor:
+        x = self._rotated(x)
+        step = x.amax(-1, True).maximum(-x.amin(-1, True)).clamp_(min=1e-20).div_(127)
+        # A cast rounds down, and is three times quicker by way of 16 bits.
+        levels = x.mul_(1 / step).add_(128.5).short().byte()
+        operands = (levels, 1.0, 128, self.weight, self.scale, self.zero, None)
+        y = torch.ops.onednn.qlinear_pointwise(*operands, 1.0, 0, torch.float32, "none", [], "")
+        return torch.addcmul(self.bias, y, step, out=y)
+
+
+def product(
+    weight: Tensor, bias: Tensor, activation: Activation, dtype: torch.dtype, in_bytes: bool
+) -> Product:
+    """The quickest kind here. Bytes are for a CPU that has no 16-bit type."""
+    if in_bytes and dtype == torch.float32 and weight.shape[1] % MIXED == 0:
+        return InBytes(weight, bias, activation)
+    if dtype == torch.float32 and not has_avx512():
+        return Plain(weight, bias, activation)
+    return Fused(weight, bias, activation, dtype)

@@ -1,5 +1,6 @@
 """Every kind of backbone against stock open_clip, on tiny models saved to disk."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -15,6 +16,7 @@ from PIL import Image
 from safetensors.torch import save_file
 
 from attrlens import AttrlensError, AttrlensWarning, Encoder
+from attrlens.benchmarks import peers
 from attrlens.encoder._fast.transformer import fast_images, fast_texts
 from attrlens.encoder.backbones import canonical
 from attrlens.encoder.encoder import reduced_dtype
@@ -98,6 +100,17 @@ def test_the_transformer_kernels_equal_the_stock_blocks(tower, quick, tmp_path):
     torch.testing.assert_close(fast_texts(model)(tokens), model.encode_text(tokens))
     reduced = fast_images(model.visual, reduced_dtype(torch.device("cpu")))(pixels)
     assert torch.cosine_similarity(reduced, expected).min() > 0.999
+
+
+def test_the_peers_are_timed_on_the_same_embeddings(tmp_path, photos):
+    for module in ("openvino", "onnxruntime", "onnxscript"):
+        if not importlib.util.find_spec(module):
+            pytest.skip("the peers are not installed")
+    save(tmp_path / "model")
+    rows = list(peers.compare(f"local-dir:{tmp_path / 'model'}", photos[:7]))
+    exact = {row.peer: row.agreement for row in rows if row.work.endswith("exact")}
+    assert len(exact) == 3 and min(exact.values()) > 0.9999
+    assert all(row.agreement > 0.99 and row.peer_seconds > 0 for row in rows)
 
 
 def test_a_cell_of_siglip_is_its_pools_projections_of_that_token(tmp_path, photo):

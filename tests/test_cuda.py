@@ -64,6 +64,13 @@ def test_coop_agrees(encoder, photos, monkeypatch):
     assert F.cosine_similarity(coop.fit(*task).coef_, gpu).min() > 0.99
 
 
+def test_a_shortcut_is_ignored_and_a_report_is_made_on_the_gpu(make_folder, words):
+    train, test = make_folder("train"), make_folder("test", split="test")
+    model = attrlens.select(train, words, ignore="a watermark", validate=False)
+    assert attrlens.classify(model, test).accuracy > 80
+    assert attrlens.report(train, test, pool=words, heatmaps=1).accuracy["accuracy"].max() > 80
+
+
 def test_a_classifier_is_made_and_used_on_the_gpu(make_folder, words):
     train, test = make_folder("train"), make_folder("test", split="test")
     model = attrlens.select(train, words, unlabelled=test)

@@ -56,6 +56,13 @@ def test_fast_precision_stays_close_on_photos_and_drawings(pattern, encoder):
     assert cosines(Encoder(precision="fast").images(paths), encoder.images(paths)).mean() > 0.998
 
 
+@pytest.mark.parametrize("pattern", ["emoji/photo", "emoji/line"])
+def test_a_fast_transformer_stays_close(pattern):
+    paths = sorted(map(str, (STARTER / pattern).glob("*/*")))[:8]
+    fast, exact = (Encoder("ViT-B/32", precision).images(paths) for precision in ("fast", "exact"))
+    assert cosines(fast, exact).mean() > 0.997
+
+
 def test_a_halftone_that_overflows_the_bytes_stays_close(encoder, photos, tmp_path):
     gray = np.array(Image.open(photos[0]).convert("L").resize((224, 224)))
     Image.fromarray(gray > np.tile([[32, 160], [224, 96]], (112, 112))).save(tmp_path / "dots.png")

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from attrlens.encoder._fast.convolutions import ByteConv, Conv, Filters, Levels, fold, levels
-from attrlens.tensors import has_bfloat16, linear
+from attrlens.encoder._fast.products import ACTIVATIONS, NONE, Fused, InBytes, Plain
+from attrlens.tensors import has_bfloat16, has_bytes, has_onednn, linear
 
 LAYOUTS = {
     "rows": lambda t: t,
@@ -15,11 +16,12 @@ LAYOUTS = {
     "gaps": lambda t: t.repeat_interleave(2, -1)[..., ::2],
 }
 PADDED = ((1, 1), (1, 1), (1, 1), 1)
-needs_bytes = pytest.mark.skipif(not has_bfloat16(), reason="this CPU never computes in bytes")
+needs_bytes = pytest.mark.skipif(not has_bytes(), reason="this CPU never computes in bytes")
 
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
-def test_linear_and_its_gradients_equal_the_plain_ones(layout):
+def test_linear_and_its_gradients_equal_the_plain_ones(layout, monkeypatch):
+    monkeypatch.setattr("attrlens.tensors.has_avx512", has_onednn)  # so that every x86 tests it
     torch.manual_seed(0)
     leaves = [torch.randn(s, requires_grad=True) for s in ((3, 200, 256), (300, 256), (1, 300))]
     x, weight, bias = map(layout, leaves)
@@ -56,10 +58,12 @@ def test_levels_are_those_of_a_rectified_gaussian():
 def byte_case(seed, count=2):
     torch.manual_seed(seed)
     x = torch.randint(256, (count, 16, 6, 6), dtype=torch.uint8)
+    if not has_bfloat16():
+        x[:, ::2] //= 64  # AVX2 clips the sum of two neighbours that are both near 255
     step = torch.rand(16) + 0.5
     filters = Filters(torch.randn(8, 16, 3, 3) / 12, 100 * torch.randn(8), PADDED)
     plain = F.conv2d(x * step[:, None, None], filters.weight, filters.bias, padding=1)
-    conv = ByteConv(filters, Levels(step, 127.5 * step))
+    conv = ByteConv(filters, Levels(step, x.float().mean((0, 2, 3)) * step))
     return conv, x.contiguous(memory_format=torch.channels_last), plain
 
 
@@ -78,3 +82,39 @@ def test_a_byte_convolution_adds_to_a_skip_connection_of_any_size(seed):
     skip = (500 * torch.randn_like(plain)).to(torch.bfloat16, memory_format=torch.channels_last)
     expected = (plain + skip).relu()
     assert torch.allclose(conv(x, skip).float(), expected, atol=8, rtol=0.01)
+
+
+PLAIN_FORMS = (F.gelu, lambda x: F.gelu(x, approximate="tanh"), F.silu, lambda x: x)
+
+
+@pytest.mark.skipif(not has_onednn(), reason="the kernels are for x86")
+@pytest.mark.parametrize("kind", [Plain, lambda *parts: Fused(*parts, torch.float32)])
+def test_a_float32_product_equals_its_parts(kind):
+    torch.manual_seed(0)
+    x, weight, bias, skip = map(torch.randn, ((2, 5, 32), (8, 32), (8,), (2, 5, 8)))
+    plain = F.linear(x, weight, bias)
+    for activation, function in zip((*ACTIVATIONS, NONE), PLAIN_FORMS, strict=True):
+        assert torch.allclose(kind(weight, bias, activation)(x), function(plain), atol=1e-5)
+    assert torch.allclose(kind(weight, bias, NONE)(x, skip), plain + skip, atol=1e-5)
+
+
+@needs_bytes
+@given(st.integers(0, 10**6), st.sampled_from([1, 30]))
+def test_a_byte_product_is_close_for_every_token_whatever_the_others_hold(seed, outlier):
+    torch.manual_seed(seed)
+    x, weight, bias = torch.randn(1, 6, 256), torch.randn(64, 256), torch.randn(64)
+    x[..., 7] *= outlier
+    weight[:, 7] /= outlier
+    x[:, 0] *= 1000
+    product, plain = InBytes(weight, bias), F.linear(x, weight, bias)
+    assert ((product(x) - plain).norm(dim=2) / plain.norm(dim=2)).max() < 0.15
+    assert torch.allclose(product(x)[:, 1:], product(x[:, 1:]), atol=1e-4)
+    assert torch.allclose(product(0 * x), bias.expand_as(plain))
+
+
+@needs_bytes
+def test_the_largest_bytes_do_not_overflow():
+    spike = torch.zeros(1, 64).index_fill(
+        1, torch.arange(4), 1.0
+    )  # rotated, every channel is alike
+    assert InBytes(spike, torch.zeros(1))(spike).item() == pytest.approx(4)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from attrlens.benchmarks import encoding, interfaces, scale
+from attrlens.benchmarks import encoding, interfaces, peers, scale
 from attrlens.benchmarks.timing import Inputs
 from attrlens.book.results import hardware
 from attrlens.data.sources import load_images
@@ -13,6 +13,7 @@ BENCHMARKS = {
     "text": encoding.bare_text,
     "fast": encoding.fast_images,
     "vit": encoding.vit_images,
+    "siglip": encoding.siglip_text,
     "named": encoding.named_text,
     "coop": encoding.coop_step,
     "jpeg": encoding.phone_jpegs,
@@ -21,12 +22,16 @@ BENCHMARKS = {
     "pursuit": scale.pursuit_fits,
     "scale": scale.paper_size,
 }
-_BOOKS = {"starter-book": interfaces.starter_book, "classroom-book": interfaces.classroom_book}
+_BY_NAME_ONLY = {
+    "peers": peers.other_runtimes,
+    "starter-book": interfaces.starter_book,
+    "classroom-book": interfaces.classroom_book,
+}
 
 
 def measure(rows: list[str], images: str = "emoji", small: bool = False) -> pd.DataFrame:
-    """Run these benchmarks. ``all`` is every one but the two books, which take long."""
-    known = BENCHMARKS | _BOOKS
+    """Run these benchmarks. ``all`` is every one but the peers and the books, which take long."""
+    known = BENCHMARKS | _BY_NAME_ONLY
     names = [
         n for row in rows or ["images", "text"] for n in (BENCHMARKS if row == "all" else [row])
     ]

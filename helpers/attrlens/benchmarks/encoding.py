@@ -25,14 +25,12 @@ from attrlens.prompts import named
 _STOCK_TEXTS = 256  # stock pads every text alike, so a sample gives its time for any number
 
 
-def _transform(encoder: Encoder) -> Any:
-    config = open_clip.transform.PreprocessCfg(**encoder.model.visual.preprocess_cfg)
-    return open_clip.transform.image_transform_v2(config, is_train=False)
+class Files(Dataset):
+    """Image files, through the model's stock transform."""
 
-
-class _Files(Dataset):
-    def __init__(self, paths: list[str], transform: Any) -> None:
-        self.paths, self.transform = paths, transform
+    def __init__(self, paths: list[str], encoder: Encoder) -> None:
+        config = open_clip.transform.PreprocessCfg(**encoder.model.visual.preprocess_cfg)
+        self.paths, self.transform = paths, open_clip.transform.image_transform_v2(config, False)
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -48,9 +46,7 @@ def stock_images(
 ) -> Tensor:
     """Image embeddings as open_clip's own examples get them."""
     device, on_gpu = encoder.device, encoder.device.type == "cuda"
-    loader = DataLoader(
-        _Files(paths, _transform(encoder)), batch, num_workers=8 * on_gpu, pin_memory=on_gpu
-    )
+    loader = DataLoader(Files(paths, encoder), batch, num_workers=8 * on_gpu, pin_memory=on_gpu)
     with torch.autocast(device.type, enabled=autocast):
         rows = [encoder.model.encode_image(pixels.to(device)).float().cpu() for pixels in loader]
     return F.normalize(torch.cat(rows), dim=1)
@@ -65,17 +61,20 @@ def stock_texts(encoder: Encoder, texts: list[str]) -> Tensor:
     ).cpu()
 
 
-def _images(encoder: Encoder, paths: list[str], what: str, *autocasts: bool) -> Iterator[Row]:
-    def ours(paths: list[str]) -> Tensor:
-        with empty_cache():
-            return encoder.images(paths)
+def uncached(encoder: Encoder, paths: list[str]) -> Tensor:
+    """Our image embeddings, from an empty cache."""
+    with empty_cache():
+        return encoder.images(paths)
 
+
+def _images(encoder: Encoder, paths: list[str], what: str, *autocasts: bool) -> Iterator[Row]:
     def stock(autocast: bool) -> Callable[[list[str]], Tensor]:
         """Stock at the better of two batch sizes. The trial also warms it up."""
         sizes = (8, 32) if encoder.device.type == "cpu" else (64, 256)
         options = [partial(stock_images, encoder, batch=size, autocast=autocast) for size in sizes]
         return min(options, key=lambda run: timed(run, paths[: sizes[1]])[1])
 
+    ours = partial(uncached, encoder)
     ours(paths[:16])
     (rows, seconds), *peers = in_turns([ours, *map(stock, autocasts)], paths)
     for autocast, (peer_rows, peer_seconds) in zip(autocasts, peers, strict=True):
@@ -105,8 +104,8 @@ def vit_images(inputs: Inputs) -> Iterator[Row]:
         yield from _images(Encoder(backbone), inputs.images(count), backbone, False)
 
 
-def _texts(texts: list[str], what: str) -> Iterator[Row]:
-    encoder, step = Encoder(), max(1, len(texts) // _STOCK_TEXTS)
+def _texts(texts: list[str], what: str, backbone: str = "RN50") -> Iterator[Row]:
+    encoder, step = Encoder(backbone), max(1, len(texts) // _STOCK_TEXTS)
     stock_texts(encoder, texts[:8])
     with empty_cache():
         ours, seconds = timed(encoder.texts, texts)
@@ -120,6 +119,12 @@ def _texts(texts: list[str], what: str) -> Iterator[Row]:
 def bare_text(inputs: Inputs) -> Iterator[Row]:
     words = list(dict.fromkeys(load_pool() + BUILT_IN["dictionary"]()[::40]))
     yield from _texts(inputs.sample(words, 10_000), "bare attributes")
+
+
+def siglip_text(inputs: Inputs) -> Iterator[Row]:
+    """SigLIP reads every text's padding too, so its time is in proportion to their number."""
+    words = inputs.sample(load_pool(), 256)
+    yield from _texts(words, "bare attributes, SigLIP 2", "hf-hub:timm/ViT-B-16-SigLIP2")
 
 
 def named_text(inputs: Inputs) -> Iterator[Row]:
@@ -175,7 +180,7 @@ def phone_jpegs(inputs: Inputs) -> Iterator[Row]:
             pixels = (np.asarray(decode(path, 4000).resize((4000, 3000))) + noise).clip(0, 255)
             paths.append(str(folder / f"{number}.jpg"))
             Image.fromarray(pixels.astype(np.uint8)).save(paths[-1], quality=92)
-        files = _Files(paths, _transform(encoder))
+        files = Files(paths, encoder)
         _, seconds = timed(lambda: [np.asarray(square(decode(path, 224), 224)) for path in paths])
         _, peer_seconds = timed(lambda: [files[i] for i in range(len(paths))])
         cosine = float((encoder.images(paths) * stock_images(encoder, paths)).sum(1).min())

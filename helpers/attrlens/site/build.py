@@ -6,12 +6,17 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
+
+import torch
 
 from attrlens.data.profiles import read_profile
 from attrlens.errors import AttrlensError
 from attrlens.files import PathLike, read_text
 from attrlens.paths import BOOK, ROOT
+from attrlens.tensors import default_device
 
 _TOOLCHAIN = ("jupyter_book", "jupytext", "papermill", "ipykernel")
 
@@ -48,16 +53,21 @@ def build(
     own_parameters = notebooks.parameters_for(names, parameters)
 
     out.mkdir(parents=True, exist_ok=True)
-    for name in names:
+
+    def run(name: str, threads: int | None) -> None:
         start = time.perf_counter()
         with tempfile.TemporaryDirectory() as tables:
-            executed = notebooks.execute(name, own_parameters[name], Path(tables))
+            executed = notebooks.execute(name, own_parameters[name], Path(tables), threads)
             notebooks.write(executed, out / "notebooks" / f"{name}.ipynb")
             for folder in Path(tables).iterdir():
                 for results in [out / "results", *[BOOK / "results"] * record]:
                     shutil.rmtree(results / folder.name, ignore_errors=True)
                     shutil.copytree(folder, results / folder.name)
-        print(f"{name}: {time.perf_counter() - start:.0f} s", flush=True)
+        print(f"{name}: {time.perf_counter() - start:.0f} s\n", end="", flush=True)
+
+    # The first chapter fills the cache with what all of them read.
+    run(names[0], None)
+    _run_all(run, names[1:], light=parameters == {"profile": "starter"})
     with tempfile.TemporaryDirectory(dir=out, prefix=".attrlens-") as scratch:
         _stage(Path(scratch, "source"), out, commands)
         _render(Path(scratch))
@@ -65,6 +75,17 @@ def build(
             site.rename(Path(scratch, "old"))
         Path(scratch, "_build", "html").rename(site)
     return site
+
+
+def _run_all(run: Callable[[str, int | None], None], names: list[str], light: bool) -> None:
+    """Light chapters spend their time in Python, on one core, so a CPU runs two of them at once."""
+    cores = torch.get_num_threads()
+    if light and len(names) > 1 and cores > 1 and default_device().type == "cpu":
+        with ThreadPool(2) as pool:
+            list(pool.imap_unordered(lambda name: run(name, cores // 2), names))
+    else:
+        for name in names:
+            run(name, None)
 
 
 def _stage(source: Path, out: Path, commands: str) -> None:

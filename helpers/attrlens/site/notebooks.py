@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import os
 import re
 from pathlib import Path
 
@@ -21,15 +20,8 @@ from attrlens.files import read_text, replacing
 from attrlens.paths import BOOK
 from attrlens.site import glossary, launch
 
-_KERNEL_OPTIONS = {
-    "config": Config(KernelManager={"transport_encryption": "auto"}),
-    # The kernel logs its own shutdown as an error. A cell's errors come back in the notebook.
-    # Torch's many objects are never garbage, and searching them takes a second of every run.
-    "extra_arguments": [
-        "--log-level=CRITICAL",
-        "--IPKernelApp.code_to_run=import atexit, gc; gc.set_threshold(500_000); atexit.register(gc.freeze)",
-    ],
-}
+# Torch's many objects are never garbage, and searching them takes a second of every run.
+_START = "import atexit, gc, os; gc.set_threshold(500_000); atexit.register(gc.freeze)"
 _FOLDED = {"setup": "the imports", "solution": "the solution", "claims": "the test"}
 _DISPLAYS = re.compile(r"book\.(bars|cards|curves|describe|figure|gallery|published|table)\(")
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -110,13 +102,25 @@ def write(notebook: NotebookNode, path: Path) -> None:
         nbformat.write(notebook, draft)
 
 
-def execute(name: str, parameters: dict[str, object], results: Path) -> NotebookNode:
-    """Run a chapter with papermill. A cell that fails is an error."""
-    before = dict(os.environ)
-    os.environ.update({OUTPUT_VARIABLE: str(results), "TQDM_DISABLE": "1"})
+def execute(
+    name: str, parameters: dict[str, object], results: Path, threads: int | None = None
+) -> NotebookNode:
+    """Run a chapter with papermill, on all cores or so many. A cell that fails is an error."""
+    variables = {OUTPUT_VARIABLE: str(results), "TQDM_DISABLE": "1"}
+    if threads:
+        variables |= dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS"], str(threads))
     try:
         executed = papermill.execute_notebook(
-            read(name), None, parameters, progress_bar=False, **_KERNEL_OPTIONS
+            read(name),
+            None,
+            parameters,
+            progress_bar=False,
+            config=Config(KernelManager={"transport_encryption": "auto"}),
+            # The kernel logs its own shutdown as an error. A cell's errors come back in the notebook.
+            extra_arguments=[
+                "--log-level=CRITICAL",
+                f"--IPKernelApp.code_to_run={_START}; os.environ.update({variables!a})",
+            ],
         )
     except papermill.PapermillExecutionError as error:
         where = (
@@ -125,9 +129,6 @@ def execute(name: str, parameters: dict[str, object], results: Path) -> Notebook
             else f" ({error.ename})\nin the cell:\n{error.source}"
         )
         raise AttrlensError(f"Chapter {name} failed: {error.evalue}{where}") from None
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
     for output in (output for cell in executed.cells for output in cell.get("outputs", ())):
         # The site drops standard error, and a warning about the reader's data must reach the page.
         if found := re.findall("AttrlensWarning: (.*)", output.get("text", "")):

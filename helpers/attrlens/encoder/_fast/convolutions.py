@@ -89,6 +89,7 @@ class ByteConv:
     """Filters rounded to bytes, applied to bytes with the levels ``given``, then a ReLU.
 
     The result is bytes, which stop at 255. With a skip connection, it is added to that instead.
+    AVX2 clips a pair of products at 16 bits, which takes two neighbours five deviations high.
     """
 
     def __init__(self, filters: Filters, given: Levels) -> None:

@@ -1,16 +1,17 @@
 """A transformer's linear layers on x86, each with the activation or skip connection that follows it."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import NamedTuple, Protocol
 
 import torch
 import torch.nn.functional as F
-from scipy.linalg import hadamard
 from torch import Tensor
 
 from attrlens.tensors import has_avx512
 
-MIXED = 16  # channels that a byte product mixes before it rounds them
+_HADAMARD = reduce(torch.kron, [torch.tensor([[1.0, 1.0], [1.0, -1.0]])] * 4) / 4
+MIXED = len(_HADAMARD)  # channels that a byte product mixes before it rounds them
 _ROWS = 1024  # about how many tokens a call has, for oneDNN to choose its packing by
 
 
@@ -70,6 +71,10 @@ class Fused:
         return y if skip is None else skip + y
 
 
+def _rotated(x: Tensor) -> Tensor:
+    return (_HADAMARD @ x.reshape(-1, MIXED, x.shape[-1] // MIXED)).view(x.shape)
+
+
 class InBytes(Plain):
     """A product of integers. Each token has its own scale, so nothing is calibrated.
 
@@ -79,19 +84,15 @@ class InBytes(Plain):
     """
 
     def __init__(self, weight: Tensor, bias: Tensor, activation: Activation = NONE) -> None:
-        self.rotation = torch.tensor(hadamard(MIXED) / MIXED**0.5, dtype=torch.float32)
-        weight = self._rotated(weight)
+        weight = _rotated(weight)
         self.scale = weight.abs().amax(1).clamp(min=1e-20) / 63
         rounded = (weight / self.scale[:, None]).round().to(torch.int8)
         packed = torch.ops.onednn.qlinear_prepack(rounded, [_ROWS, weight.shape[1]])
         self.zero = torch.zeros(len(weight), dtype=torch.long)
         super().__init__(packed, bias, activation)
 
-    def _rotated(self, x: Tensor) -> Tensor:
-        return (self.rotation @ x.reshape(-1, MIXED, x.shape[-1] // MIXED)).view(x.shape)
-
     def _product(self, x: Tensor) -> Tensor:
-        x = self._rotated(x)
+        x = _rotated(x)
         step = x.amax(-1, True).maximum(-x.amin(-1, True)).clamp_(min=1e-20).div_(127)
         # A cast rounds down, and is three times quicker by way of 16 bits.
         levels = x.mul_(1 / step).add_(128.5).short().byte()

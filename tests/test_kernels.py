@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from attrlens.encoder._fast.convolutions import ByteConv, Conv, Filters, Levels, fold, levels
 from attrlens.encoder._fast.products import ACTIVATIONS, NONE, Fused, InBytes, Plain
-from attrlens.tensors import has_bfloat16, has_bytes, has_onednn, linear
+from attrlens.tensors import has_bfloat16, has_bytes, has_onednn, linear, products_with
 
 LAYOUTS = {
     "rows": lambda t: t,
@@ -29,6 +29,18 @@ def test_linear_and_its_gradients_equal_the_plain_ones(layout, monkeypatch):
     upstream = torch.randn_like(plain)
     gradients = [torch.autograd.grad(y, leaves, upstream, retain_graph=True) for y in (ours, plain)]
     torch.testing.assert_close((ours, gradients[0]), (plain, gradients[1]), atol=1e-3, rtol=1e-4)
+
+
+@given(st.integers(1, 200), st.integers(1, 5))
+def test_products_with_chosen_rows_are_the_same_in_a_pool_of_any_size(size, count):
+    torch.manual_seed(size)
+    vectors, words, chosen = (
+        torch.randn(3, 8),
+        torch.randn(size, 8),
+        torch.randint(size, (3, count)),
+    )
+    expected = (words[chosen] * vectors[:, None]).sum(2)
+    assert torch.allclose(products_with(vectors, words, chosen), expected, atol=1e-5)
 
 
 @torch.no_grad()

@@ -101,6 +101,19 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return _OneDnnLinear.apply(input, weight, bias)
 
 
+def products_with(vectors: Tensor, words: Tensor, chosen: Tensor) -> Tensor:
+    """Each vector's products with its own ``chosen`` rows of ``words``.
+
+    A CPU multiplies by some fifty rows in the time that it takes to fetch one.
+    """
+    if not vectors.is_cpu or len(words) < 50 * chosen.shape[1]:
+        return linear(vectors, words).gather(1, chosen)
+    products, own = vectors.new_empty(chosen.shape), words[chosen[0]]
+    for vector, rows, out in zip(vectors, chosen, products, strict=True):
+        torch.mv(torch.index_select(words, 0, rows, out=own), vector, out=out)
+    return products
+
+
 class FastLinear(TorchFunctionMode):
     """Within this context, a stock model's linear layers run through :func:`linear`."""
 

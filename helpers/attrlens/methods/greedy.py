@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from attrlens.tensors import linear
+from attrlens.tensors import linear, products_with
 
 _RIDGE = 1e-3
 
@@ -37,7 +37,7 @@ class ForwardSelection:
         return combine(self.chosen, weight)
 
     def _products(self, vectors: Tensor) -> Tensor:
-        return linear(vectors, self.words).gather(1, self.candidates)
+        return products_with(vectors, self.words, self.candidates)
 
     def least_squares(self, target: Tensor) -> Tensor:
         """The weights that bring each class's words closest to its target."""

@@ -15,7 +15,7 @@ from attrlens.data.pools import described
 from attrlens.data.pools import sorts as known_sorts
 from attrlens.encoder.encoder import Encoder
 from attrlens.pool import Pool
-from attrlens.tensors import linear
+from attrlens.tensors import products_with
 
 PROMPT = "a photo of something with {}."
 EXAMPLE_PROMPTS = ("a photo of a {}.", "a drawing of a {}.", "{}")
@@ -59,7 +59,7 @@ class Vocabulary:
 
     def repeats(self, chosen: Tensor, candidates: Tensor) -> Tensor:
         """Classes x candidates: whether a candidate says the same as its class's chosen word."""
-        same = linear(self._centred[chosen], self._centred).gather(1, candidates) > ALIKE
+        same = products_with(self._centred[chosen], self._centred, candidates) > ALIKE
         theirs = self.tags[candidates]
         for tag in self.tags[chosen].T[:, :, None, None]:
             same |= ((theirs == tag) & (tag >= 0)).any(2)

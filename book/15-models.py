@@ -50,14 +50,14 @@ book.describe(run, list(tasks.values())[:1])
 # %% [markdown]
 # ## One experiment, several models
 #
-# The ViTs are CLIP with a transformer in the place of the ResNet, trained on the same captions.
+# ViT-B/32 is CLIP with a transformer in the place of the ResNet, trained on the same captions.
 # SigLIP 2 (Tschannen et al. 2025), which the classroom adds, has other data, another loss and another
 # tokenizer. Nothing below depends on which it is: a model is just what turns images and texts into
 # vectors.
 #
 # We take the steps of the argument from chapters [1](01-confound.ipynb), [2](02-selection.ipynb)
-# and [3](03-budget.ipynb). The probe selects from the LLM's own pool, and its control is as many
-# random strings. Our default from [chapter 11](11-true-words.ipynb) comes last.
+# and [3](03-budget.ipynb). The probe selects from the descriptors that the LLM wrote for these
+# classes, and its control is as many random strings. Our default from [chapter 11](11-true-words.ipynb) comes last.
 
 
 # %%
@@ -67,14 +67,14 @@ def classifiers(
     """Each way to classify, by its name and its draw."""
     encoder, settings = run.encoder, run.settings
 
-    def probe_on(words: str | list[str]) -> ProbeSelector:
+    def probe_on(words: list[str]) -> ProbeSelector:
         pool = attrlens.embed_pool(words, encoder, train.names)
         probe = ProbeSelector(pool, k, steps=settings["probe_steps"], seed=seed)
         return book.fit(probe, train)
 
     descriptors = book.descriptors_for(settings["descriptors"], train.classes)
     named = attrlens.with_names(train.names, descriptors)
-    probe = probe_on(settings["descriptor_pool"])
+    probe = probe_on([word for words in descriptors for word in words])
     found = {
         ("name + descriptors", seed): attrlens.prompt_scorer(encoder, named),
         ("descriptors alone", seed): attrlens.prompt_scorer(encoder, descriptors),
@@ -151,7 +151,7 @@ book.verdicts(run, claims)
 # TAKEAWAY
 #
 # **Limits.** SigLIP 2 reads 64 tokens of every text, however short, which makes a large pool slow on
-# a CPU. So this chapter uses the LLM's pool where chapters 2 and 3 use the large one, and repeats no
+# a CPU. So the probe here has a far smaller pool than in chapters 2 and 3, and we repeat no
 # other chapter's claims. Any chapter will, with `-p backbone`. The probe keeps the paper's scale and
 # learning rate in every model, and pursuit's constants were set on RN50.
 #

@@ -333,7 +333,8 @@ def benchmark(
     """Time this package beside stock open_clip.
 
     Args:
-        rows: Which benchmarks, or all. The default is images and text.
+        rows: Which benchmarks. The default is images and text. all is every one but peers
+            (OpenVINO and ONNX Runtime), starter-book and classroom-book.
         small: Use inputs a tenth of the size.
     """
     from attrlens.benchmarks import measure

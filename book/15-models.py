@@ -57,7 +57,8 @@ book.describe(run, list(tasks.values())[:1])
 #
 # We take the steps of the argument from chapters [1](01-confound.ipynb), [2](02-selection.ipynb)
 # and [3](03-budget.ipynb). The probe selects from the descriptors that the LLM wrote for these
-# classes, and its control is as many random strings. Our default from [chapter 11](11-true-words.ipynb) comes last.
+# classes, and its control is as many random strings. Our default from
+# [chapter 11](11-true-words.ipynb) comes last.
 
 
 # %%

@@ -74,7 +74,7 @@ def _images(encoder: Encoder, paths: list[str], what: str, *autocasts: bool) -> 
         options = [partial(stock_images, encoder, batch=size, autocast=autocast) for size in sizes]
         return min(options, key=lambda run: timed(run, paths[: sizes[1]])[1])
 
-    ours = partial(uncached, encoder)
+    ours: Callable[[list[str]], Tensor] = partial(uncached, encoder)
     ours(paths[:16])
     (rows, seconds), *peers = in_turns([ours, *map(stock, autocasts)], paths)
     for autocast, (peer_rows, peer_seconds) in zip(autocasts, peers, strict=True):

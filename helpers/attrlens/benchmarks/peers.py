@@ -125,7 +125,7 @@ def compare(backbone: str, paths: list[str]) -> Iterator[Row]:
             runtimes["OpenVINO, bfloat16"] = openvino(visual, "bf16")
         works = {name: at_its_best(exact, runtime, paths) for name, runtime in runtimes.items()}
     works["stock, float32"] = partial(stock_images, exact, batch=8)
-    ours = {"exact": partial(uncached, exact), "fast": partial(uncached, fast)}
+    ours: dict[str, Work] = {"exact": partial(uncached, exact), "fast": partial(uncached, fast)}
     for work in (works["stock, float32"], *ours.values()):
         work(paths[:2])
     found = dict(zip(works | ours, in_turns([*(works | ours).values()], paths), strict=True))

@@ -61,7 +61,8 @@ class Fused:
         self, weight: Tensor, bias: Tensor, activation: Activation, dtype: torch.dtype
     ) -> None:
         self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.to(dtype), _ROWS)
-        self.bias, self.after = bias.to(dtype), (activation.name, [], activation.variant)
+        self.bias = bias.to(dtype)
+        self.after: tuple[str, list[float], str] = (activation.name, [], activation.variant)
 
     def __call__(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
         x, product = x.to(self.bias.dtype).contiguous(), torch.ops.mkldnn._linear_pointwise

@@ -10,7 +10,7 @@
 # - tell a finding about a method from a finding about one model;
 # - choose a model for your own images.
 #
-# **Run time** on two cores: about 15 seconds (classroom: 45 minutes), and a few seconds once cached.
+# **Run time** on two cores: about 20 seconds (classroom: 15 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words that a class keeps. `backbone` joins the profile's
 # models. `folder` runs the chapter on [your own images](12-your-images.ipynb), with their
@@ -25,12 +25,14 @@ k = 5
 seed = 0
 
 # %% tags=["setup"]
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+import torch.nn.functional as F
 
 import attrlens
-from attrlens import ProbeSelector, Pursuit, accuracy, book, evaluate, gap
+from attrlens import MeanSelector, ProbeSelector, Pursuit, accuracy, book, evaluate, gap
 
 # %%
 names = dict.fromkeys(
@@ -56,8 +58,8 @@ book.describe(run, list(tasks.values())[:1])
 # vectors.
 #
 # We take the steps of the argument from chapters [1](01-confound.ipynb), [2](02-selection.ipynb)
-# and [3](03-budget.ipynb). The probe selects from the descriptors that the LLM wrote for these
-# classes, and its control is as many random strings. Our default from
+# and [3](03-budget.ipynb). Both selectors choose from the descriptors that the LLM wrote for
+# these classes, and the probe's control is as many random strings. Our default from
 # [chapter 11](11-true-words.ipynb) comes last.
 
 
@@ -79,6 +81,7 @@ def classifiers(
     found = {
         ("name + descriptors", seed): attrlens.prompt_scorer(encoder, named),
         ("descriptors alone", seed): attrlens.prompt_scorer(encoder, descriptors),
+        ("mean selector's words", seed): book.fit(MeanSelector(probe.pool_, k), train),
         ("probe's words", seed): probe,
     }
     for draw in run.seeds:
@@ -102,6 +105,41 @@ results = book.keep(run, "accuracy", accuracy(outcomes, by=["words", "model"]))
 book.table(
     results,
     "Top-1 accuracy in percent. Only the first row sees the class name.",
+    across="model",
+)
+
+# %% [markdown]
+# ## Does it matter where zero is?
+#
+# Models differ in something that should not matter. An image and an unrelated text have a cosine
+# well above zero in CLIP, and near zero in SigLIP. A constant added to every score changes nothing
+# that a probe can express, since its bias can take the constant off again. But it changes the path
+# of training, and so perhaps which weights end up largest.
+#
+# To add 10 to every score, we give each image one more coordinate of 1, and each word one of 0.1.
+
+
+# %%
+def words_after_adding_ten(name: str) -> list[list[str]]:
+    train, _ = tasks[name]
+    probe = fitted[name]["probe's words", seed]
+    words = F.pad(probe.pool_.vectors, (0, 1), value=0.1)
+    images = replace(train, X=F.pad(train.X, (0, 1), value=1.0))
+    raised = book.fit(ProbeSelector(words, k, steps=probe.steps, seed=seed), images)
+    best = raised.ranking_.topk(k).indices.tolist()
+    return [[probe.pool_.words[j] for j in own] for own in best]
+
+
+raised = pd.concat(
+    evaluate(
+        attrlens.prompt_scorer(runs[name].encoder, words_after_adding_ten(name)), tests
+    ).assign(model=name, words="probe's words, 10 added", draw=seed)
+    for name, (_, tests) in tasks.items()
+)
+offsets = pd.concat([outcomes[outcomes["words"] == "probe's words"], raised])
+book.table(
+    book.keep(run, "offset", accuracy(offsets, by=["words", "model"])),
+    "Top-1 accuracy of the probe's words, chosen before and after 10 is added to every score.",
     across="model",
 )
 
@@ -139,6 +177,8 @@ halved = outcomes.assign(
 claims = {
     "models-collapse": in_each_model("name + descriptors", "descriptors alone", halved),
     "models-same-pool": in_each_model("probe's words", "descriptors alone"),
+    "models-mean": in_each_model("mean selector's words", "descriptors alone"),
+    "models-offset": in_each_model("probe's words, 10 added", "probe's words", offsets),
     "models-real-words": in_each_model("probe's words", "probe's random strings"),
     "models-weighted": in_each_model("all words, weighted", "probe's words"),
     "models-positive": in_each_model("positive words, equal votes", "probe's words"),
@@ -149,7 +189,25 @@ book.verdicts(run, claims)
 # %% [markdown]
 # ## What to take away
 #
-# TAKEAWAY
+# Before you call something a property of a method, try it on a model of another family.
+#
+# In the recorded classroom run:
+#
+# - The confound is in all three models{{ holds("models-collapse") }}. SigLIP 2 scores
+#   {{ at("accuracy", "name + descriptors", "ViT-B-16-SigLIP2") }}% with the name, and
+#   {{ at("accuracy", "descriptors alone", "ViT-B-16-SigLIP2") }}% without. In each, the mean selector
+#   chooses better than the LLM{{ holds("models-mean") }}.
+# - The probe chooses better than the LLM in both
+#   CLIPs{{ holds("models-same-pool", "RN50") }}{{ holds("models-same-pool", "ViT-B/32") }}, and worse
+#   in SigLIP 2{{ fails("models-same-pool", "ViT-B-16-SigLIP2") }}. Much of that is the scores' zero:
+#   adding 10{{ holds("models-offset", "ViT-B-16-SigLIP2") }} takes its words from
+#   {{ at("offset", "probe's words", "ViT-B-16-SigLIP2") }}% to
+#   {{ at("offset", "probe's words, 10 added", "ViT-B-16-SigLIP2") }}%. A probe's largest weights are
+#   a fragile guide to what a class looks like.
+# - Our default needs no change{{ holds("models-default") }}, and gains from a better model: from
+#   {{ at("accuracy", "our default", "RN50") }}% with RN50 to
+#   {{ at("accuracy", "our default", "ViT-B-16-SigLIP2") }}% with SigLIP 2. We had its words rated
+#   only with RN50.
 #
 # **Limits.** SigLIP 2 reads 64 tokens of every text, however short, which makes a large pool slow on
 # a CPU. So the probe here has a far smaller pool than in chapters 2 and 3, and we repeat no

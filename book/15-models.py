@@ -239,3 +239,22 @@ book.table(
 # Many words are true of a class, and several short lists tell it from the others about equally
 # well. So a list is one model's evidence, and not *the* description of the class. A word that two
 # models choose is less likely to be an accident of either.
+
+# %% [markdown]
+# **2.** Can one model read another's words? Let the first model classify with each model's lists, as
+# a {term}`witness`. Is it best with its own?
+
+# %% tags=["solution"]
+train, [test, *_] = tasks[first]
+read = pd.concat(
+    attrlens.witness(words, train, test, runs[first].encoder).assign(chosen_by=name)
+    for name, words in lines.items()
+)
+book.table(
+    accuracy(read, by="chosen_by"),
+    "The first model's accuracy with bare lists of words, by the model that chose them.",
+)
+
+# %% [markdown] tags=["answer"]
+# Its own lists were chosen for how it happens to see these images, which gives them an edge. What
+# is left of the accuracy with another model's lists is what the words mean to both.

@@ -20,7 +20,8 @@ def tiger(make_folder):
 
 def test_the_words_and_the_head_start_add_up_to_the_gap(model, tiger, encoder):
     why = attrlens.explain(model, tiger, against="Lemon")
-    frog, lemon, own = model.scorer(encoder)(encoder.images([tiger]))[0].tolist()
+    matrix, bias = (part.cpu().double() for part in model.scorer(encoder))
+    frog, lemon, own = (matrix @ encoder.images([tiger])[0].cpu().double() + bias).tolist()
     evidence = why.words.groupby("label")["evidence"].sum()
     assert (why.predicted, why.against) == ("tiger", "lemon")
     assert why.runner_up == ("frog" if frog > lemon else "lemon")

@@ -190,8 +190,10 @@ def explain(
         raise AttrlensError(f"explain takes one image, and {images.name} holds {len(images)}.")
     other = _true_class(images, model) if against is None else model.label_of(against)
     encoder = Encoder(model.backbone, device=device)
-    vector, average = encoder.images(images)[0].to(encoder.device), model.mean_image(encoder)
-    scores = model.scorer(encoder)(torch.stack([vector, average])).T.tolist()
+    # A score is a small difference of large terms, so its parts add up only in double precision.
+    parts = (encoder.images(images)[0], model.mean_image(encoder), *model.scorer(encoder))
+    vector, average, matrix, bias = (part.cpu().double() for part in parts if part is not None)
+    scores = torch.stack([matrix @ vector + bias, matrix @ average + bias], 1).tolist()
     scores = pd.DataFrame(scores, list(model.classes), ["image", "average"])
     ranked = scores["image"].nlargest(2).index
     winner, second = ranked[0], ranked[-1]
@@ -201,8 +203,8 @@ def explain(
 
     words = model.table().query("label in [@winner, @other]")[["label", "attribute", "weight"]]
     vectors = encoder.texts(words["attribute"].tolist()).view(len(words), len(vector))
-    words["cosine"] = (vectors @ vector).tolist()
-    words["evidence"] = words["weight"] * (vectors @ (vector - average)).tolist()
+    words["cosine"] = (vectors.cpu().double() @ vector).tolist()
+    words["evidence"] = words["weight"] * (vectors.cpu().double() @ (vector - average)).tolist()
     shown = _train_images(model, train, [winner, other], encoder)
     pairs = zip(words["label"], vectors, strict=True)
     words["examples"] = [_showing_most(shown.get(label), word) for label, word in pairs]

@@ -13,7 +13,7 @@
 # It reproduces the four parts of Wu and Maji's study. We worked from their text without its
 # tables, so we quote only the figures that the text gives, and state our own prompts and protocol.
 #
-# **Run time** on two cores: about 40 seconds (classroom: 2 minutes), and a few seconds once cached.
+# **Run time** on two cores: about 40 seconds (classroom: 8 minutes), and a few seconds once cached.
 # The first run downloads two more models, 1.2 GB in all.
 #
 # **Parameters:** `k` is the number of attributes in a bird's prompt. Part 1 compares the
@@ -383,6 +383,8 @@ book.verdicts(run, claims)
 #   {{ at("phrases", "people's 20", "ViT-B-32") }}% on DTD, but ten classes are too few to settle
 #   that claim{{ unsettled("dtd2") }}. Transformers are clearly better than the ResNet only on
 #   materials{{ holds("transformers", "fmd:test") }}{{ unsettled("transformers", "dtd:test") }}.
+# - The largest model, ViT-L/14, beats ViT-B/16 on all three sets{{ holds("largest-model") }}. Whether
+#   the prompt matters less to it is not settled{{ unsettled("prompt-variance") }}.
 #
 # **Limits.** The classroom has 10 of DTD's 47 classes, 81 images of KTH-TIPS, and half of CUB's
 # species, so its accuracies are higher than the paper's would be. KTH-TIPS2-a is in the paper

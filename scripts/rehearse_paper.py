@@ -44,6 +44,7 @@ FRUIT = (
     "turnip,watermelon"
 )
 MATERIALS = "fabric,foliage,glass,leather,metal,paper,plastic,stone,water,wood"
+TOY = 100  # a problem this small is a chapter's check by hand, which runs in full
 FEWER = {"draws": 1, "shots": [1, 4, 16], "coop_shots": [1, 16]}
 
 
@@ -103,8 +104,8 @@ def tiny_model(backbone: str, device: torch.device) -> Any:
     return model.to(device).eval().requires_grad_(False)
 
 
-def few_batches(*args: Any, **kwargs: Any) -> Iterator[torch.Tensor]:
-    return itertools.islice(batches(*args, **kwargs), 3)
+def few_batches(count: int, size: int, seed: int) -> Iterator[torch.Tensor]:
+    return itertools.islice(batches(count, size, seed), 3 if count > TOY else None)
 
 
 def shortened(name: str) -> dict[str, Any]:
@@ -123,12 +124,15 @@ def rehearse(chapter: str, scratch: Path) -> float:
         grid = {knob: values[: 1 if n else 2] for n, (knob, values) in enumerate(grid.items())}
         return tune(make, grid, train, **options | {"used": 1})
 
+    def one_step(weights: list[torch.Tensor], **options: Any) -> torch.optim.Optimizer:
+        return lbfgs(weights, **({"max_iter": 1} if weights[0].numel() > TOY else options))
+
     for target, replacement in {
         "attrlens.encoder.backbones.load": tiny_model,
         "attrlens.encoder.backbones.tokenizer": lambda name: open_clip.SimpleTokenizer(),
         "attrlens.book.run.read_profile": shortened,
         "attrlens.book.tune": two_settings,
-        "torch.optim.LBFGS": lambda weights, **options: lbfgs(weights, max_iter=1),
+        "torch.optim.LBFGS": one_step,
         **{f"attrlens.methods.{m}.batches": few_batches for m in ("selectors", "fewshot", "coop")},
     }.items():
         mock.patch(target, replacement).start()

@@ -54,7 +54,10 @@ scorers = {
     "name + words": attrlens.prompt_scorer(encoder, prompts),
 }
 book.gallery(
-    train, {"words": selected}, "Train images, and their selected words.", count=4
+    train,
+    {"words": selected},
+    "Train images, and the words that the paper's method selects.",
+    count=4,
 )
 
 # %% [markdown]
@@ -124,7 +127,10 @@ cards = [
     for guess in guesses[guesses["image"] == test.table["path"][row]].itertuples()
 ]
 book.cards(
-    cards, "One lemon, and zero-shot CLIP's guesses.", [test.take([row])], width=5.5
+    cards,
+    "One image in six paints, and zero-shot CLIP's guesses.",
+    [test.take([row])],
+    width=5.5,
 )
 
 # %% [markdown]

@@ -138,6 +138,8 @@ def rehearse(chapter: str, scratch: Path) -> float:
         mock.patch(target, replacement).start()
     script = scratch / f"{chapter}.py"
     source = (BOOK / script.name).read_text("utf-8")
+    if chapter == "13-peers":  # the one training loop that stands in a chapter
+        source = source.replace("for _ in range(200):", "for _ in range(2):")
     script.write_text(source.replace('profile = "starter"', 'profile = "paper"', 1), "utf-8")
     with redirect_stdout(None):
         runpy.run_path(str(script))

@@ -45,7 +45,7 @@ FRUIT = (
 )
 MATERIALS = "fabric,foliage,glass,leather,metal,paper,plastic,stone,water,wood"
 TOY = 100  # a problem this small is a chapter's check by hand, which runs in full
-FEWER = {"draws": 1, "shots": [1, 4, 16], "coop_shots": [1, 16]}
+FEWER = {"draws": 1, "shots": [1, 4, 16], "coop_shots": [1, 16], "named_k": [5]}
 
 
 def paint(folder: Path, classes: Iterable[str], count: int) -> list[str]:
@@ -109,7 +109,7 @@ def few_batches(count: int, size: int, seed: int) -> Iterator[torch.Tensor]:
 
 
 def shortened(name: str) -> dict[str, Any]:
-    """The profile with one draw and three numbers of shots."""
+    """The profile with one draw, three numbers of shots and one of named words."""
     profile = read_profile(name)
     for settings in (profile, *(own for own in profile.values() if isinstance(own, dict))):
         settings.update({key: FEWER[key] for key in FEWER if key in settings})

@@ -64,7 +64,7 @@ low, high = scipy.stats.ttest_ind(after, before, equal_var=False).confidence_int
 
 table = attrlens.shift(old, new, Pool(["a", "b", "c"], t)).sort_values("attribute")
 assert np.allclose(table[["change", "low", "high"]].T, [change, low, high], atol=1e-3)
-table.round(2)
+book.table(table, "Three random words, between two sets of random vectors.")
 
 # %% [markdown]
 # A change in *what* the images show would also move the words. To see style alone, we compare each

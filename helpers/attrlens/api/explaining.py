@@ -203,8 +203,9 @@ def explain(
 
     words = model.table().query("label in [@winner, @other]")[["label", "attribute", "weight"]]
     vectors = encoder.texts(words["attribute"].tolist()).view(len(words), len(vector))
-    words["cosine"] = (vectors.cpu().double() @ vector).tolist()
-    words["evidence"] = words["weight"] * (vectors.cpu().double() @ (vector - average)).tolist()
+    precise = vectors.cpu().double()
+    words["cosine"] = (precise @ vector).tolist()
+    words["evidence"] = words["weight"] * (precise @ (vector - average)).tolist()
     shown = _train_images(model, train, [winner, other], encoder)
     pairs = zip(words["label"], vectors, strict=True)
     words["examples"] = [_showing_most(shown.get(label), word) for label, word in pairs]

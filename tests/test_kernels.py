@@ -6,6 +6,7 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
+from attrlens.encoder._fast.attention import attend, by_convolutions
 from attrlens.encoder._fast.convolutions import ByteConv, Conv, Filters, Levels, fold, levels
 from attrlens.encoder._fast.products import ACTIVATIONS, NONE, Fused, InBytes, Plain
 from attrlens.tensors import has_bfloat16, has_bytes, has_onednn, linear, products_with
@@ -126,7 +127,20 @@ def test_a_byte_product_is_close_for_every_token_whatever_the_others_hold(seed, 
 
 @needs_bytes
 def test_the_largest_bytes_do_not_overflow():
-    spike = torch.zeros(1, 64).index_fill(
-        1, torch.arange(4), 1.0
-    )  # rotated, every channel is alike
+    spike = (torch.arange(64) % 16 == 0).float()[None]  # rotated, every channel is alike
     assert InBytes(spike, torch.zeros(1))(spike).item() == pytest.approx(4)
+
+
+@pytest.mark.skipif(not has_onednn(), reason="the kernels are for x86")
+@given(st.integers(1, 3), st.sampled_from([1, 5, 130]), st.integers(1, 3))
+def test_every_form_of_attention_equals_the_formula(images, queries, heads):
+    torch.manual_seed(0)
+    query, key, value = torch.randn(images, 130, 3, heads, 8).unbind(2)
+    query = query[:, :queries]
+    shares = torch.einsum("iqhc,ikhc->ihqk", query, key).softmax(3)
+    plain = torch.einsum("ihqk,ikhc->iqhc", shares, value)
+    for form in (attend, by_convolutions):
+        assert torch.allclose(form(query, key, value), plain, atol=1e-5)
+    if has_bfloat16():
+        reduced = attend(query.bfloat16(), key.bfloat16(), value.bfloat16())
+        assert (reduced - plain).norm() < 0.03 * plain.norm()

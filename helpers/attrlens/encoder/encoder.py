@@ -31,7 +31,7 @@ from attrlens.tensors import (
 
 PREPROCESSING = 2  # part of every cache key: raise it when a change moves the embeddings
 # Part of an image's cache key: rename one when a change moves its embeddings alone.
-_PRECISIONS = {torch.float32: "float32", torch.float16: "float16", torch.bfloat16: "mixed"}
+_PRECISIONS = {torch.float32: "float32", torch.float16: "float16", torch.bfloat16: "16 and 8"}
 MAX_TEXT_CHARACTERS = 2000
 
 

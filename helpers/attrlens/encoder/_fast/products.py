@@ -8,11 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from attrlens.tensors import has_avx512
+from attrlens.tensors import cpu_facts, has_avx512, has_bfloat16
 
 _HADAMARD = reduce(torch.kron, [torch.tensor([[1.0, 1.0], [1.0, -1.0]])] * 4) / 4
 MIXED = len(_HADAMARD)  # channels that a byte product mixes before it rounds them
-_ROWS = 1024  # about how many tokens a call has, for oneDNN to choose its packing by
+TOKENS = 800  # in one call: with more, what lies between two products leaves the CPU's cache
 
 
 class Activation(NamedTuple):
@@ -60,7 +60,7 @@ class Fused:
     def __init__(
         self, weight: Tensor, bias: Tensor, activation: Activation, dtype: torch.dtype
     ) -> None:
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.to(dtype), _ROWS)
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.to(dtype), TOKENS)
         self.bias = bias.to(dtype)
         self.after: tuple[str, list[float], str] = (activation.name, [], activation.variant)
 
@@ -73,7 +73,8 @@ class Fused:
 
 
 def _rotated(x: Tensor) -> Tensor:
-    return (_HADAMARD @ x.reshape(-1, MIXED, x.shape[-1] // MIXED)).view(x.shape)
+    groups = x.float().reshape(-1, MIXED).contiguous()
+    return torch.ops.mkldnn._linear_pointwise(groups, _HADAMARD, None, "none", [], "").view(x.shape)
 
 
 class InBytes(Plain):
@@ -81,22 +82,23 @@ class InBytes(Plain):
 
     A few channels are far larger than the rest, and would use up a byte's range. So the input and
     the weights are first turned by one rotation, which spreads each channel over ``MIXED`` and leaves
-    the product as it was. Weights get 7 bits, because AVX2 adds pairs of products in 16.
+    the product as it was. On an older CPU weights get 7 bits: it adds pairs of products in 16.
     """
 
     def __init__(self, weight: Tensor, bias: Tensor, activation: Activation = NONE) -> None:
         weight = _rotated(weight)
-        self.scale = weight.abs().amax(1).clamp(min=1e-20) / 63
+        self.scale = weight.abs().amax(1).clamp(min=1e-20) / (127 if has_bfloat16() else 63)
         rounded = (weight / self.scale[:, None]).round().to(torch.int8)
-        packed = torch.ops.onednn.qlinear_prepack(rounded, [_ROWS, weight.shape[1]])
+        packed = torch.ops.onednn.qlinear_prepack(rounded, [TOKENS, weight.shape[1]])
         self.zero = torch.zeros(len(weight), dtype=torch.long)
+        self.middle = torch.full(weight.shape[1:], 128.5)
         super().__init__(packed, bias, activation)
 
     def _product(self, x: Tensor) -> Tensor:
         x = _rotated(x)
         step = x.amax(-1, True).maximum(-x.amin(-1, True)).clamp_(min=1e-20).div_(127)
         # A cast rounds down, and is three times quicker by way of 16 bits.
-        levels = x.mul_(1 / step).add_(128.5).short().byte()
+        levels = torch.addcmul(self.middle, x, 1 / step, out=x).short().byte()
         operands = (levels, 1.0, 128, self.weight, self.scale, self.zero, None)
         y = torch.ops.onednn.qlinear_pointwise(*operands, 1.0, 0, torch.float32, "none", [], "")
         return torch.addcmul(self.bias, y, step, out=y)
@@ -105,8 +107,8 @@ class InBytes(Plain):
 def product(
     weight: Tensor, bias: Tensor, activation: Activation, dtype: torch.dtype, in_bytes: bool
 ) -> Product:
-    """The quickest kind here. Bytes are for a CPU that has no 16-bit type."""
-    if in_bytes and dtype == torch.float32 and weight.shape[1] % MIXED == 0:
+    """The quickest kind here. With AMX, bfloat16 leaves bytes too little to save."""
+    if in_bytes and not (has_bfloat16() and cpu_facts().get("amx_bf16")) and weight.shape[1] % MIXED == 0:
         return InBytes(weight, bias, activation)
     if dtype == torch.float32 and not has_avx512():
         return Plain(weight, bias, activation)

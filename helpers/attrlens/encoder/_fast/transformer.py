@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from attrlens.encoder._fast.products import ACTIVATIONS, NONE, Activation, product
+from attrlens.encoder._fast.attention import attend
+from attrlens.encoder._fast.products import ACTIVATIONS, NONE, TOKENS, Activation, product
 from attrlens.tensors import has_onednn
 
 Tower = Callable[[Tensor], Tensor]
@@ -58,16 +58,18 @@ class _Block:
         )
         activation = _activation(stock) or NONE
         scale, kind = activation.scale, (dtype, in_bytes)
-        self.qkv, self.out = product(*qkv, NONE, *kind), product(*out, NONE, *kind)
+        self.heads, self.kept, self.dtype = stock.attn.num_heads, kept, dtype
+        width = len(out[0])
+        scales = torch.tensor([(width / self.heads) ** -0.5, 1, 1]).repeat_interleave(width)
+        self.qkv = product(scales[:, None] * qkv[0], scales * qkv[1], NONE, *kind)
+        self.out = product(*out, NONE, *kind)
         self.up = product(scale * up[0], scale * up[1], activation, *kind)
         self.down = product(down[0] / scale, down[1], NONE, *kind)
-        self.heads, self.kept = stock.attn.num_heads, kept
 
     def __call__(self, x: Tensor) -> Tensor:
-        qkv = self.qkv(self.first_norm(x)).unflatten(2, (3, self.heads, -1))
-        query, key, value = qkv.permute(2, 0, 3, 1, 4)
-        mixed = F.scaled_dot_product_attention(query[:, :, self.kept], key, value)
-        x = self.out(mixed.transpose(1, 2).flatten(2), x[:, self.kept])
+        qkv = self.qkv(self.first_norm(x)).to(self.dtype)
+        query, key, value = qkv.unflatten(2, (3, self.heads, -1)).unbind(2)
+        x = self.out(attend(query[:, self.kept], key, value).flatten(2), x[:, self.kept])
         return self.down(self.up(self.second_norm(x)), x)
 
 
@@ -81,7 +83,7 @@ def _stack(
             x = block(x)
         return x
 
-    return run
+    return lambda x: torch.cat([*map(run, x.split(max(1, TOKENS // x.shape[1])))])
 
 
 def fast_images(visual: Any, dtype: torch.dtype, in_bytes: bool = False) -> Tower | None:

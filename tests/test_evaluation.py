@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from attrlens import AttrlensError, Examples, Scorer, accuracy, average, evaluate, gap, lift
 from attrlens.data.imageset import ImageSet
 from attrlens.evaluation import credit
+from attrlens.prompts import with_names
 
 
 def examples(rows, y, among=None):
@@ -130,3 +131,11 @@ def test_lift_by_hand():
         [0, 50, -50],
         [100, 100, 0],
     ]
+
+
+@pytest.mark.parametrize("words", [{"a": ["red"], "b": ["red"]}, ["red", "red"], [["red"]]])
+def test_words_that_are_not_a_list_for_each_class_are_refused(words):
+    with pytest.raises(AttrlensError, match="each of the 2 classes"):
+        lift(words, pd.DataFrame({"red": [True, False]}, list("ab")))
+    with pytest.raises(AttrlensError, match="each of the 2 classes"):
+        with_names(["a", "b"], words)

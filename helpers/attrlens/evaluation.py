@@ -9,7 +9,7 @@ import torch
 from scipy.special import stdtrit
 from torch import Tensor
 
-from attrlens.errors import AttrlensError
+from attrlens.errors import AttrlensError, check_lists
 from attrlens.examples import Examples
 from attrlens.tensors import ROWS
 
@@ -197,6 +197,7 @@ def lift(words: Sequence[Sequence[str]], true: pd.DataFrame) -> pd.DataFrame:
         A row per class, in percent: its ``label``, the share of its words that are ``true`` of it,
         that share when its list is ``dealt`` to the other classes, and the difference, ``lift``.
     """
+    check_lists(words, len(true))
     rows = []
     for label, own in zip(true.index, words, strict=True):
         shares = 100 * true[list(own)].mean(axis=1)

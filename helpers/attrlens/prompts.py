@@ -8,6 +8,7 @@ import torch.nn.functional as F
 
 from attrlens.data.pools import BUILT_IN
 from attrlens.encoder.encoder import Encoder
+from attrlens.errors import check_lists
 from attrlens.moments import class_means
 from attrlens.scorer import Scorer
 
@@ -36,6 +37,7 @@ def named(name: str, attribute: str) -> str:
 
 def with_names(names: Sequence[str], attributes: ByClass) -> list[list[str]]:
     """Each class's attributes behind its name, as in "tiger, which has black stripes."."""
+    check_lists(attributes, len(names))
     return [[named(n, a) for a in own] for n, own in zip(names, attributes, strict=True)]
 
 
@@ -63,6 +65,7 @@ def prompt_scorer(encoder: Encoder, prompts: ByClass) -> Scorer:
 
     That is a product with their mean embedding, which must not be brought back to unit length.
     """
+    check_lists(prompts, len(prompts))
     vectors = encoder.texts([prompt for own in prompts for prompt in own])
     owner = torch.repeat_interleave(torch.tensor([len(own) for own in prompts]))
     return Scorer(class_means(vectors, owner))

@@ -7,6 +7,7 @@ import pandas as pd
 import torch
 
 from attrlens.encoder.encoder import Encoder
+from attrlens.errors import check_lists
 from attrlens.evaluation import evaluate
 from attrlens.examples import Examples
 from attrlens.moments import class_means, scatter
@@ -32,6 +33,7 @@ def witness(
     Returns:
         The outcomes, as from :func:`evaluate`.
     """
+    check_lists(words, len(train.classes))
     vectors = encoder.texts([word for own in words for word in own])
     seen = encoder.images(train.images)
     centre = seen.mean(0).to(vectors.device)

@@ -20,6 +20,7 @@ from attrlens.encoder import backbones
 from attrlens.encoder._fast.text import encode_packed, pack
 from attrlens.encoder.context import CONTEXT, placeholder_prompts
 from attrlens.encoder.encoder import Encoder, reduced_dtype
+from attrlens.encoder.vision import GPU_WORKERS
 from attrlens.prompts import named
 
 _STOCK_TEXTS = 256  # stock pads every text alike, so a sample gives its time for any number
@@ -46,10 +47,11 @@ def stock_images(
 ) -> Tensor:
     """Image embeddings as open_clip's own examples get them."""
     device, on_gpu = encoder.device, encoder.device.type == "cuda"
-    loader = DataLoader(Files(paths, encoder), batch, num_workers=8 * on_gpu, pin_memory=on_gpu)
+    workers = GPU_WORKERS * on_gpu
+    loader = DataLoader(Files(paths, encoder), batch, num_workers=workers, pin_memory=on_gpu)
     with torch.autocast(device.type, enabled=autocast):
-        rows = [encoder.model.encode_image(pixels.to(device)).float().cpu() for pixels in loader]
-    return F.normalize(torch.cat(rows), dim=1)
+        rows = [encoder.model.encode_image(x.to(device, non_blocking=True)) for x in loader]
+    return F.normalize(torch.cat(rows).float().cpu(), dim=1)
 
 
 @torch.no_grad()

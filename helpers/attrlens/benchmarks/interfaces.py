@@ -68,6 +68,8 @@ def commands(inputs: Inputs) -> Iterator[Row]:
                 "classify": ([model, images], "out.csv"),
                 "shift": ([images / "class 0", images], "out.csv"),
                 "audit": ([words, images], "out.csv"),
+                "explain": ([model, images / "class 0" / "0.png"], "out.png"),
+                "report": ([images], "out.html"),
             }
             for name, (arguments, output) in features.items():
                 with warnings.catch_warnings(action="ignore", category=AttrlensWarning):

@@ -27,6 +27,7 @@ from attrlens.tensors import FastLinear
 # A long picture has two embeddings, so its key is its content hash and one of these marks.
 CROPPED, WHOLE = b"cropped", b"whole"
 NOT_FINITE = "the model gives NaN, infinity or zero for it"
+GPU_WORKERS = min(16, os.cpu_count() or 1)  # that decode for one card
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ class ImageTower:
         if self.device.type == "cpu":
             workers, size = threads, 1 if self.patches else 8
         else:
-            workers, size = min(16, os.cpu_count() or 1), 16 if self.patches else 64
+            workers, size = GPU_WORKERS, 16 if self.patches else 64
             gpu = ThreadPoolExecutor(1)
         size = min(size, -(-len(files) // workers))
         batches = [files[start : start + size] for start in range(0, len(files), size)]

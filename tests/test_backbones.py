@@ -144,8 +144,8 @@ def test_a_cached_hub_model_needs_no_network_and_has_its_own_tokenizer(
     vocabulary = {"?": 0, "end": 1, "red": 2, "fox": 3, "pad": 4}
     words = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, "?"))
     words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
-    words.post_processor = tokenizers.processors.TemplateProcessing("$A end", None, [("end", 1)])
-    words.enable_truncation(8)
+    words.post_processor = tokenizers.processors.TemplateProcessing([{"seq": "A"}, {"ids": [1]}])
+    words.truncation = tokenizers.Truncation(max_length=8)
     words.save(str(folder / "tokenizer.json"))
     (folder / "tokenizer_config.json").write_text('{"pad_token": "pad"}')
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))

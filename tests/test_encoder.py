@@ -76,7 +76,7 @@ def test_fast_heatmaps_stay_close(encoder, photos):
 
 
 def test_fast_is_float32_on_a_cpu_without_bfloat16(monkeypatch):
-    monkeypatch.setattr("attrlens.tensors.cpu_facts", dict)
+    monkeypatch.setattr("torch.cpu.get_capabilities", dict)
     assert Encoder(precision="fast", device="cpu").dtype == torch.float32
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from attrlens.encoder._fast.attention import attend, by_convolutions
 from attrlens.encoder._fast.convolutions import ByteConv, Conv, Filters, Levels, fold, levels
 from attrlens.encoder._fast.products import ACTIVATIONS, NONE, Fused, InBytes, Plain
-from attrlens.tensors import has_bfloat16, has_bytes, has_onednn, linear, products_with
+from attrlens.tensors import has_bfloat16, has_onednn, linear, products_with
 
 LAYOUTS = {
     "rows": lambda t: t,
@@ -17,7 +17,7 @@ LAYOUTS = {
     "gaps": lambda t: t.repeat_interleave(2, -1)[..., ::2],
 }
 PADDED = ((1, 1), (1, 1), (1, 1), 1)
-needs_bytes = pytest.mark.skipif(not has_bytes(), reason="this CPU never computes in bytes")
+needs_bytes = pytest.mark.skipif(not has_onednn(), reason="this CPU never computes in bytes")
 
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)

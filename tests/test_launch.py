@@ -1,7 +1,6 @@
 """Launch links and the cell that installs the package: right, or absent."""
 
 import importlib.machinery
-import importlib.metadata
 import importlib.util
 import subprocess
 from unittest import mock
@@ -63,11 +62,9 @@ def test_a_workflow_links_to_its_repository(workflow):
     assert f"(https://www.kaggle.com/kernels/welcome?src=https://github.com/{PLACE})" in links
 
 
-def test_the_cell_installs_its_own_commit_and_keeps_the_libraries(workflow):
+def test_the_cell_installs_its_own_commit(workflow):
     [command] = pip_calls(install_cell())
     assert command[-1] == "git+https://github.com/ada/book@abc123"
-    for name in ("torch", "pandas", "pillow"):
-        assert f"{name}=={importlib.metadata.version(name)}" in command
     with pytest.raises(RuntimeError, match="no network"):
         pip_calls(install_cell(), status=1)
 

@@ -31,10 +31,3 @@ jobs:
       - run: uv run attrlens book
       - run: uv run pytest
         if: ${{ !cancelled() }}
-
-  lowest:
-    runs-on: ubuntu-latest
-    steps:
-      - uses: actions/checkout@v7
-      - uses: astral-sh/setup-uv@v10.0.1
-      - run: bash .ci/check-lowest

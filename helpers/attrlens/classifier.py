@@ -101,7 +101,7 @@ class Classifier:
         try:
             numbers = [float(number) for number in self.notes["mean_image"].split()]
             return torch.tensor(numbers, device=encoder.device).view_as(encoder.texts(["red"])[0])
-        except (AttributeError, ValueError, RuntimeError):
+        except AttributeError, ValueError, RuntimeError:
             raise AttrlensError("The classifier's 'mean_image' is damaged. Remove it.") from None
 
     def _attributes(self, label: str, including: str) -> dict[str, float]:
@@ -195,7 +195,7 @@ class Classifier:
         shown = table[(table["class"] != "").cumsum() <= 30]
         rows = [list(shown), *shown.to_numpy().tolist()]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        lines = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
         return "\n".join([self._summary(), *lines, *["..."] * (len(shown) < len(table))])
 
     def _repr_html_(self) -> str:

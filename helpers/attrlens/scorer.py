@@ -23,7 +23,7 @@ class Scorer(NamedTuple):
     def __call__(self, images: Tensor) -> Tensor:
         return linear(images.to(self.matrix.device), self.matrix, self.bias)
 
-    def plus(self, other: "Scorer", weight: float = 1.0) -> "Scorer":
+    def plus(self, other: Scorer, weight: float = 1.0) -> Scorer:
         """The classifier whose scores are this one's plus ``weight`` times the other's."""
         own, added = (
             s.matrix.new_zeros(len(s.matrix)) if s.bias is None else s.bias for s in (self, other)

@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -31,11 +31,6 @@ def has_onednn() -> bool:
     return vectorised and torch.backends.mkldnn.is_available()
 
 
-def cpu_facts() -> Mapping[str, Any]:
-    """The CPU's name and instruction sets, or nothing where torch is too old to tell."""
-    return torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
-
-
 def _limit() -> str:
     """The newest instruction set that the user lets oneDNN use, or nothing."""
     return os.environ.get("ONEDNN_MAX_CPU_ISA", os.environ.get("DNNL_MAX_CPU_ISA", "")).upper()
@@ -48,14 +43,9 @@ def has_avx512() -> bool:
 
 
 def has_bfloat16() -> bool:
-    """Whether oneDNN computes natively in bfloat16 here. A torch that cannot tell says no."""
-    native = cpu_facts().get("avx512_bf16") or cpu_facts().get("amx_bf16")
-    return has_avx512() and bool(native) and _limit() not in ("AVX512_CORE", "AVX512_CORE_VNNI")
-
-
-def has_bytes() -> bool:
-    """Whether oneDNN's byte products can be called. An old torch's take other arguments."""
-    return has_onednn() and bool(cpu_facts())
+    """Whether oneDNN computes natively in bfloat16 here."""
+    native = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+    return has_avx512() and native and _limit() not in ("AVX512_CORE", "AVX512_CORE_VNNI")
 
 
 def keep_scratch_memory() -> None:

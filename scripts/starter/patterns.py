@@ -18,7 +18,7 @@ COUNTS = {"train": 4, "test": 8}
 CANVAS = 2 * SIDE  # drawn large, then reduced, for smooth edges
 
 Field = NDArray[Any]
-Pattern = Callable[[Field, Field, Generator], Field]
+type Pattern = Callable[[Field, Field, Generator], Field]
 
 
 def _wave(x: Field) -> Field:

@@ -145,7 +145,7 @@ def _train_images(
     else:
         try:
             examples = read(str(model.notes["train_source"]), prefer="train")
-        except (KeyError, AttrlensError):
+        except KeyError, AttrlensError:
             return {}
     pairs, found = match(examples.images.names, model.names), {}
     for label in labels:

@@ -29,9 +29,9 @@ MODELS = {  # and how many images each is timed on
     "hf-hub:timm/ViT-B-16-SigLIP2": 16,
     "ViT-L/14": 8,
 }
-Forward = Callable[[np.ndarray], np.ndarray]
-Runtime = Callable[[int, int], Forward]  # from a number of workers and a batch size
-Work = Callable[[list[str]], Tensor]
+type Forward = Callable[[np.ndarray], np.ndarray]
+type Runtime = Callable[[int, int], Forward]  # from a number of workers and a batch size
+type Work = Callable[[list[str]], Tensor]
 
 
 def _example(visual: Any, batch: int) -> Tensor:

@@ -8,14 +8,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from unittest import mock
 
 import torch
 
 from attrlens.tensors import default_device
-
-Value = TypeVar("Value")
 
 
 class Inputs(NamedTuple):
@@ -28,7 +26,7 @@ class Inputs(NamedTuple):
         """How many items a benchmark of this full size should use."""
         return max(2, full // 10) if self.small else full
 
-    def sample(self, items: Sequence[Value], full: int) -> list[Value]:
+    def sample[Value](self, items: Sequence[Value], full: int) -> list[Value]:
         """A fixed random sample of that many items."""
         return random.Random(0).sample(items, min(len(items), self.size(full)))
 
@@ -48,7 +46,7 @@ class Row(NamedTuple):
     note: str = ""
 
 
-def timed(work: Callable[..., Value], *args: Any) -> tuple[Value, float]:
+def timed[Value](work: Callable[..., Value], *args: Any) -> tuple[Value, float]:
     """A call's result, and its seconds."""
     start = time.perf_counter()
     result = work(*args)
@@ -57,7 +55,7 @@ def timed(work: Callable[..., Value], *args: Any) -> tuple[Value, float]:
     return result, time.perf_counter() - start
 
 
-def in_turns(works: Sequence[Callable[..., Value]], *args: Any) -> list[tuple[Value, float]]:
+def in_turns[Value](works: Sequence[Callable[..., Value]], *args: Any) -> list[tuple[Value, float]]:
     """Each work's result and its median seconds. They take three turns, so that drift hits all alike."""
     turns = [[timed(work, *args) for work in works] for _ in range(3)]
     return [sorted(own, key=lambda turn: turn[1])[1] for own in zip(*turns, strict=True)]

@@ -20,7 +20,7 @@ from attrlens.encoder.digests import digest
 from attrlens.examples import contents, read
 from attrlens.files import replacing
 from attrlens.paths import BOOK, MANIFESTS
-from attrlens.tensors import cpu_facts, default_device
+from attrlens.tensors import default_device
 
 RECORDED_RUN = "recorded classroom run"
 RECORDED = BOOK / "results"
@@ -31,7 +31,7 @@ def hardware() -> str:
     """The device that computes, in words."""
     if default_device().type == "cuda":
         return torch.cuda.get_device_name()
-    name = cpu_facts().get("cpu_name") or platform.machine()
+    name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
     return f"{name}, {torch.get_num_threads()} threads" + ", MPS" * (default_device().type == "mps")
 
 

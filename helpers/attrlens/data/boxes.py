@@ -10,7 +10,7 @@ from attrlens.data.manifests import CORNERS
 from attrlens.files import read_text
 from attrlens.paths import MANIFESTS, inside
 
-Download = Callable[[str, str, str], Path]  # source, upstream path, local path
+type Download = Callable[[str, str, str], Path]  # source, upstream path, local path
 SMALLEST = 0.02  # share of the image that a COCO box must exceed
 
 

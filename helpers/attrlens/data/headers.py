@@ -89,7 +89,7 @@ def _open(path: str, content: bytes | None) -> ImageFile.ImageFile:
     source = path if content is None else io.BytesIO(content)
     try:
         return Image.open(source, formats=FORMATS)
-    except (UnidentifiedImageError, ValueError):
+    except UnidentifiedImageError, ValueError:
         if content is None:
             with open(path, "rb") as file:
                 start = file.read(16)

@@ -86,7 +86,7 @@ def _orientation(image: Image.Image) -> int:
     try:
         value = image.getexif().get(ExifTags.Base.Orientation, 1)
         return int(value[0] if isinstance(value, bytes | tuple) else value)
-    except (SyntaxError, ValueError, TypeError, IndexError, struct.error):
+    except SyntaxError, ValueError, TypeError, IndexError, struct.error:
         return 1
 
 

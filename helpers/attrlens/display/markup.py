@@ -35,7 +35,7 @@ def _for_reading(frame: pd.DataFrame, across: str | None) -> pd.DataFrame:
         return frame
     place = frame.columns.get_loc("low") - 1
     value, keys = frame.columns[place], [key for key in frame.columns[:place] if key != across]
-    cells = list(map(parts.estimate, frame[value], frame["low"], frame["high"]))
+    cells = list(map(parts.estimate, frame[value], frame["low"], frame["high"], strict=True))
     frame = frame.assign(**{value: pd.Series(cells, frame.index, object)})
     if across is None:
         return frame.drop(columns=["low", "high", "freedom"], errors="ignore")

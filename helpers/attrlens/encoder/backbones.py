@@ -79,7 +79,7 @@ def _open_clip() -> Any:
 def _explained(backbone: str) -> Iterator[None]:
     try:
         yield
-    except (AttrlensError, Warning):
+    except AttrlensError, Warning:
         raise
     except Exception as error:  # a wrong or damaged file fails in as many ways as it has readers
         cause = " ".join(str(error).split())[:300]

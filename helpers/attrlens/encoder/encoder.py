@@ -25,7 +25,7 @@ from attrlens.tensors import (
     FastLinear,
     default_device,
     has_bfloat16,
-    has_bytes,
+    has_onednn,
     keep_scratch_memory,
 )
 
@@ -55,7 +55,7 @@ def _device(name: str | torch.device | None) -> torch.device:
         return default_device()
     try:
         torch.ones(1, device=name).cpu()
-    except (RuntimeError, AssertionError, ImportError, TypeError):
+    except RuntimeError, AssertionError, ImportError, TypeError:
         here = ["cpu", *(f"cuda:{card}" for card in range(torch.cuda.device_count()))]
         here += ["mps"] * torch.backends.mps.is_available()
         raise AttrlensError(f"Cannot use the device {name!r}. Here are: {listed(here)}.") from None
@@ -86,7 +86,7 @@ class Encoder:
             raise AttrlensError(f"precision is 'exact' or 'fast', not {precision!r}.")
         self.precision = precision
         self.dtype = reduced_dtype(self.device) if precision == "fast" else torch.float32
-        self._in_bytes = precision == "fast" and self.device.type == "cpu" and has_bytes()
+        self._in_bytes = precision == "fast" and self.device.type == "cpu" and has_onednn()
         self._towers: dict[bool, ImageTower] = {}
 
     @cached_property

@@ -31,9 +31,9 @@ class JsonTokenizer:
         self, vocabulary: Path, settings: Path, context_length: int, clean: Callable[[str], str]
     ) -> None:
         self.context_length, self.clean = context_length, clean
-        self.tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
+        stored = tokenizers.Tokenizer.from_file(vocabulary)
+        stored.padding = stored.truncation = None
+        self.tokenizer = stored.compile()
         pad = json.loads(settings.read_bytes())["pad_token"]
         self.pad = self.tokenizer.token_to_id(pad["content"] if isinstance(pad, dict) else pad)
 

@@ -20,21 +20,16 @@ if not getattr(importlib.util.find_spec("attrlens"), "origin", None):
 """
 _EXPLAIN = """\
     raise ModuleNotFoundError('Run "pip install ." in a clone of the book to get attrlens.')"""
-# Left to itself, pip would replace a library that is in use, to suit the newest release of another.
 _INSTALL = """\
-    # As on Colab, or on Kaggle with Internet turned on. These libraries keep their versions.
-    import importlib.metadata
+    # As on Colab, or on Kaggle with Internet turned on.
     import subprocess
     import sys
 
-    kept = {{"torch", "torchvision", "numpy", "pandas", "pillow", "scipy", "scikit-learn"}}
-    kept &= {{str(found.name).lower() for found in importlib.metadata.distributions()}}
-    command = [sys.executable, "-m", "pip", "install", "--quiet"]
-    command += [f"{{name}}=={{importlib.metadata.version(name)}}" for name in sorted(kept)]
-    command += ["{source}"]
+    command = [sys.executable, "-m", "pip", "install", "--quiet", "{source}"]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
-        raise RuntimeError(f"pip could not install attrlens:\\n{{done.stderr}}")"""
+        raise RuntimeError(f"pip could not install attrlens:\\n{{done.stderr}}")
+    print("Installed. If the next cell fails, restart the session: pip may have updated a library.")"""
 
 
 def install_cell() -> str:
@@ -82,6 +77,6 @@ def _git(*arguments: str) -> str:
     """What git prints, or nothing if it fails or is not installed."""
     try:
         done = subprocess.run(["git", *arguments], cwd=ROOT, capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return ""
     return os.fsdecode(done.stdout).strip()

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from attrlens.tensors import cpu_facts, has_avx512
+from attrlens.tensors import has_avx512
 
 _MANY = 128  # with fewer queries, setting a convolution up takes longer than it saves
 
@@ -33,6 +33,10 @@ def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         scores = q @ k.contiguous().mT
         shares = scores.flatten(0, 2).to_mkldnn().softmax(1).to_dense()
         return (shares.view_as(scores) @ v).transpose(1, 2)
-    if query.shape[1] >= _MANY and has_avx512() and "AMD" in cpu_facts().get("cpu_name", ""):
+    if (
+        query.shape[1] >= _MANY
+        and has_avx512()
+        and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
+    ):
         return by_convolutions(query, key, value)
     return F.scaled_dot_product_attention(q, k, v, scale=1.0).transpose(1, 2)

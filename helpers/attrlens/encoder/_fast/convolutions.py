@@ -23,7 +23,7 @@ class Filters(NamedTuple):
     bias: Tensor
     geometry: tuple[Any, ...]
 
-    def in_steps(self, step: Tensor) -> "Filters":
+    def in_steps(self, step: Tensor) -> Filters:
         """The same filters, with each output channel counted in units of ``step``."""
         return Filters(self.weight / step[:, None, None, None], self.bias / step, self.geometry)
 

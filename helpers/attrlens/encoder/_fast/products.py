@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from attrlens.tensors import cpu_facts, has_avx512, has_bfloat16
+from attrlens.tensors import has_avx512, has_bfloat16
 
 _HADAMARD = reduce(torch.kron, [torch.tensor([[1.0, 1.0], [1.0, -1.0]])] * 4) / 4
 MIXED = len(_HADAMARD)  # channels that a byte product mixes before it rounds them
@@ -108,7 +108,11 @@ def product(
     weight: Tensor, bias: Tensor, activation: Activation, dtype: torch.dtype, in_bytes: bool
 ) -> Product:
     """The quickest kind here. With AMX, bfloat16 leaves bytes too little to save."""
-    if in_bytes and not (has_bfloat16() and cpu_facts().get("amx_bf16")) and weight.shape[1] % MIXED == 0:
+    if (
+        in_bytes
+        and not (has_bfloat16() and torch.cpu.get_capabilities().get("amx_bf16"))
+        and weight.shape[1] % MIXED == 0
+    ):
         return InBytes(weight, bias, activation)
     if dtype == torch.float32 and not has_avx512():
         return Plain(weight, bias, activation)

@@ -19,7 +19,7 @@ class _Block:
     def __init__(self, stock: Any, entry: torch.dtype, dtype: torch.dtype) -> None:
         self.pool, down = stock.avgpool, stock.downsample
         self.down = None if down is None else Conv(fold(down[1], down[2]), entry, linear=True)
-        self.convs = list(map(Conv, _three_filters(stock), (entry, dtype, dtype)))
+        self.convs = list(map(Conv, _three_filters(stock), (entry, dtype, dtype), strict=True))
 
     def skip(self, x: Tensor) -> Tensor:
         return x if self.down is None else self.down(self.pool(x))
@@ -80,7 +80,7 @@ class FastResNet:
         first, *others = visual.layer1
         later = (*visual.layer2, *visual.layer3, *visual.layer4)
         layers = [
-            *map(Conv, _three_filters(visual), (careful, careful, dtype)),
+            *map(Conv, _three_filters(visual), (careful, careful, dtype), strict=True),
             lambda x: visual.avgpool(x.to(careful)),
             _Block(first, careful, dtype),
             *(_Block(block, dtype, dtype) for block in others),

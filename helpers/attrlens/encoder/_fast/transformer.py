@@ -14,7 +14,7 @@ from attrlens.encoder._fast.attention import attend
 from attrlens.encoder._fast.products import ACTIVATIONS, NONE, TOKENS, Activation, product
 from attrlens.tensors import has_onednn
 
-Tower = Callable[[Tensor], Tensor]
+type Tower = Callable[[Tensor], Tensor]
 
 # The parts of a plain block, in the order of use, as open_clip and timm name them.
 _PARTS = {

@@ -157,6 +157,12 @@ def test_missing_weights_are_an_error_and_never_random(photos, tmp_path, empty_c
     assert "Traceback" not in done.stderr and not (tmp_path / "x.npy").exists()
 
 
+def test_a_command_that_loads_the_model_ends_quietly(photos, tmp_path, empty_cache):
+    command = [sys.executable, "-m", "attrlens", "embed", photos[0], "-o", tmp_path / "x.npy"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "leaked" not in done.stderr
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="torchrun is for Linux")
 def test_torchrun_splits_the_work_into_one_cache(make_folder, tmp_path, empty_cache, encoder):
     folder = make_folder("train")

@@ -3,8 +3,6 @@
 Nothing heavy is imported until a command runs.
 """
 
-import atexit
-import gc
 import io
 import os
 import sys
@@ -16,6 +14,7 @@ from cyclopts import App, CycloptsError, Parameter, validators
 
 import attrlens
 from attrlens.errors import AttrlensError, AttrlensWarning
+from attrlens.startup import collect_less_garbage
 
 app = App(
     name="attrlens",
@@ -382,9 +381,7 @@ def run(argv: Sequence[str] | None = None) -> int:
 
 def main() -> int:
     """The ``attrlens`` program. This process is ours, so it may be set up for a quick start."""
-    # Torch makes a great many objects that are never garbage, and searching them takes a second.
-    gc.set_threshold(500_000)
-    atexit.register(gc.freeze)
+    collect_less_garbage()
     if isinstance(sys.stdout, io.TextIOWrapper):  # names in any script, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     return run()

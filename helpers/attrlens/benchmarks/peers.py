@@ -39,13 +39,19 @@ def _example(visual: Any, batch: int) -> Tensor:
     return torch.zeros(batch, 3, side, side)
 
 
+def _exported(visual: Any) -> torch.export.ExportedProgram:
+    """The tower's graph, for batches of any size."""
+    shapes = ({0: torch.export.Dim("batch")},)
+    return torch.export.export(visual, (_example(visual, 2),), dynamic_shapes=shapes)
+
+
 def openvino(visual: Any, precision: str = "f32") -> Runtime:
     """The tower in OpenVINO, with a stream for each worker."""
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # or it reports its use
     import openvino as ov
 
     with warnings.catch_warnings(action="ignore"):
-        model = ov.convert_model(visual, example_input=_example(visual, 2))
+        model = ov.convert_model(_exported(visual))
 
     def start(workers: int, batch: int) -> Forward:
         model.reshape(list(_example(visual, batch).shape))

@@ -20,8 +20,7 @@ from attrlens.files import read_text, replacing
 from attrlens.paths import BOOK
 from attrlens.site import glossary, launch
 
-# Torch's many objects are never garbage, and searching them takes a second of every run.
-_START = "import atexit, gc, os; gc.set_threshold(500_000); atexit.register(gc.freeze)"
+_START = "import os; from attrlens.startup import collect_less_garbage; collect_less_garbage()"
 _FOLDED = {"setup": "the imports", "solution": "the solution", "claims": "the test"}
 _DISPLAYS = re.compile(r"book\.(bars|cards|curves|describe|figure|gallery|published|table)\(")
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}

@@ -78,7 +78,7 @@ y = torch.arange(12) % 3
 X, t = (torch.nn.functional.normalize(torch.randn(n, 8)) for n in (12, 3))
 
 probe = attrlens.LinearProbe(penalty=0.1).fit(X, y)
-expected = LogisticRegression(C=10, tol=1e-8).fit(X, y).predict_proba(X)
+expected = LogisticRegression(alpha=0.1, tol=1e-8).fit(X, y).predict_proba(X)
 assert np.allclose(probe.scores(X).softmax(1).cpu(), expected, atol=0.005)
 
 trained = t.clone().requires_grad_()

@@ -19,7 +19,7 @@ class LinearProbe(Method):
     """Logistic regression on the embeddings, by L-BFGS.
 
     Args:
-        penalty: on the squared weights. It is 1 / C in scikit-learn's terms.
+        penalty: on the squared weights. It is ``alpha`` in scikit-learn's terms.
         steps: the most steps that it may take.
     """
 

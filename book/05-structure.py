@@ -159,7 +159,7 @@ book.table(results, "Mean over pairs, in hundredths of a nat.", across="kind")
 
 # %% [markdown]
 # Three classes are an anecdote. So we also take the top words of up to 100 classes, and compare
-# pairs from one class with pairs from two. A word that two classes share is not paired with itself.
+# pairs from one class with pairs from two. A word that two classes share is not compared with itself.
 
 # %%
 words = chosen.index_[:100].flatten().cpu()

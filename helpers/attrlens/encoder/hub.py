@@ -4,11 +4,16 @@ from pathlib import Path
 
 from attrlens.errors import AttrlensError
 
+# Some mirrors have HF_HUB_ETAG_TIMEOUT set to years, and past 24 days the HTTP client overflows.
+_LONGEST_WAIT = 24 * 3600
+
 
 def hub_file(repository: str, *names: str) -> Path | None:
     """The first of these files that the repository has. None if it has none, or does not exist."""
     import huggingface_hub
+    from huggingface_hub import constants
 
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     try:
         for name in names:
             if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, name), str):

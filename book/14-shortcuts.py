@@ -241,18 +241,21 @@ book.verdicts(run, claims)
 #
 # In the recorded classroom run:
 #
-# - Every mark does harm{{ holds("shortcut-harms") }}. The watermark takes the words' worst group from
+# - The watermark{{ holds("shortcut-harms", "watermark") }}, the
+#   border{{ holds("shortcut-harms", "red border") }} and the
+#   background{{ holds("shortcut-harms", "green background") }} do harm. The watermark takes the
+#   words' worst group from
 #   {{ at("worst-group", "words", "never marked", "watermark") }}% to
 #   {{ at("worst-group", "words", "fooled", "watermark") }}%, although no chosen word names it.
 # - `ignore=` wins back {{ at("won-back", "words", "watermark") }}% of that
 #   loss{{ holds("ignore-helps", "watermark") }},
-#   and {{ at("won-back", "words", "red border") }}% of the border's{{ holds("ignore-helps", "red border") }}.
-# - It wins back {{ at("won-back", "words", "green background") }}% for the background, and only
-#   {{ at("won-back", "words", "blue tint") }}% for the tint, which cost
-#   {{ at("won-back", "words", "blue tint", column="points lost") }} points.
-#   On the victim's plain images we cannot be sure of a gain for either the
-#   background{{ unsettled("ignore-helps", "green background") }} or the
-#   tint{{ unsettled("ignore-helps", "blue tint") }}.
+#   {{ at("won-back", "words", "red border") }}% of the border's{{ holds("ignore-helps", "red border") }}
+#   and {{ at("won-back", "words", "green background") }}% of the
+#   background's{{ holds("ignore-helps", "green background") }}. These shares rest on few images, so
+#   they are rough, and can pass 100.
+# - The tint costs the words only {{ at("won-back", "words", "blue tint", column="points lost") }}
+#   points. We cannot be sure that it harms them{{ unsettled("shortcut-harms", "blue tint") }}, or
+#   that the cure helps{{ unsettled("ignore-helps", "blue tint") }}.
 # - Projection fails{{ holds("beats-projection") }}. It wins back
 #   {{ at("won-back", "probe", "red border") }}% for the border, because only
 #   {{ at("moves", "red border") }}% of the move lies along the text. The probe is also

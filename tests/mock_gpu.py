@@ -19,6 +19,7 @@ backend_registration._setup_privateuseone_for_python_backend("mock")
 torch.mock.get_amp_supported_dtype = lambda: [torch.float16]
 DEVICE = torch.device("mock", 0)
 INDEXING = (aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_)
+PRODUCTS = (aten.convolution, aten.mm, aten.addmm, aten.bmm)
 MAKERS = (aten.empty.memory_format, aten.empty_strided.default, aten.eye.default)
 MAKERS += (aten.arange.default, aten.arange.start, aten.arange.start_step)
 
@@ -60,10 +61,20 @@ def run(operation, *args, **kwargs):
     if "device" in kwargs:
         kwargs["device"] = "cpu"
     held, named = tree_map(lambda t: t.held if isinstance(t, OnDevice) else t, (args, kwargs))
-    result = operation(*held, **named)
+    if operation.overloadpacket in PRODUCTS and held[0].dtype == torch.float16:
+        result = summed_in_float32(operation, held, named)
+    else:
+        result = operation(*held, **named)
     if operation._schema.is_mutable:
         return kwargs.get("out", None if result is None else args[0])
     return tree_map(lambda t: OnDevice(t) if stays and torch.is_tensor(t) else t, result)
+
+
+def summed_in_float32(operation, args, kwargs):
+    """As a GPU does it. Most CPUs only emulate float16, which would take minutes."""
+    if any(torch.is_tensor(t) and t.dtype != torch.float16 for t in args):
+        raise RuntimeError(f"{operation} got tensors of different types")
+    return operation(*(t.float() if torch.is_tensor(t) else t for t in args), **kwargs).half()
 
 
 def copy_from(source, target, non_blocking=False):

@@ -15,6 +15,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 import attrlens
 from attrlens import AttrlensError, MeanSelector, Pool, ProbeSelector, Scorer
 from attrlens.methods import coop, selectors
+from attrlens.tensors import has_bfloat16
 
 seeds = st.integers(0, 10**6)
 
@@ -127,6 +128,8 @@ def test_recentring_cancels_a_change_of_style_but_not_of_the_class_mix():
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_coop_learns_in_either_precision(dtype, make_folder, monkeypatch):
+    if dtype == torch.bfloat16 and not has_bfloat16():
+        pytest.skip("this CPU never computes in bfloat16")
     monkeypatch.setattr(coop, "reduced_dtype", lambda device: dtype)
     train = attrlens.load_examples(make_folder("train", {"a": "wolf", "b": "fox", "c": "dog"}))
     names = ["fox", "dog", "wolf"]  # wrong on purpose, so that there is something to learn

@@ -5,14 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-from torch.utils import backend_registration
-
-pytestmark = pytest.mark.skipif(
-    not hasattr(backend_registration, "_setup_privateuseone_for_python_backend"),
-    reason="this torch cannot mock a device",
-)
-
 TESTS = Path(__file__).parent
 
 

@@ -17,7 +17,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from attrlens.benchmarks.encoding import Files, stock_images, uncached
-from attrlens.benchmarks.timing import Inputs, Row, in_turns, timed
+from attrlens.benchmarks.timing import Inputs, Row, in_turns
 from attrlens.encoder.encoder import Encoder
 from attrlens.errors import AttrlensError
 from attrlens.tensors import has_bfloat16
@@ -51,7 +51,7 @@ def openvino(visual: Any, precision: str = "f32") -> Runtime:
     import openvino as ov
 
     with warnings.catch_warnings(action="ignore"):
-        model = ov.convert_model(_exported(visual))
+        model = ov.convert_model(_exported(visual), share_weights=False)
 
     def start(workers: int, batch: int) -> Forward:
         model.reshape(list(_example(visual, batch).shape))
@@ -110,12 +110,11 @@ def _embed(
 
 def at_its_best(encoder: Encoder, runtime: Runtime, paths: list[str]) -> Work:
     """The quickest of three settings: a worker a core with batches of 1 or 4, or one with 8."""
-    cores, trials = torch.get_num_threads(), {}
+    cores, works = torch.get_num_threads(), []
     for workers, batch in ((cores, 1), (cores, 4), (1, 8)):
-        work = partial(_embed, encoder, runtime(workers, batch), workers, batch)
-        work(paths[:workers])
-        trials[work] = timed(work, paths[: max(8, 4 * cores)])[1]
-    return min(trials, key=trials.__getitem__)
+        works.append(partial(_embed, encoder, runtime(workers, batch), workers, batch))
+    seconds = [median for _, median in in_turns(works, paths[: max(8, 4 * cores)])]
+    return works[np.argmin(seconds)]
 
 
 def compare(backbone: str, paths: list[str]) -> Iterator[Row]:

@@ -12,7 +12,7 @@
 #
 # It reproduces the first rows of Table 1, and Figure 1, of Gare et al.
 #
-# **Run time** on two cores: about 15 seconds (classroom: 2 minutes), and a few seconds once cached.
+# **Run time** on two cores: about 15 seconds (classroom: 3 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of descriptors that the first exercise keeps.
 # `folder` runs the chapter on [your own images](12-your-images.ipynb), with their descriptors

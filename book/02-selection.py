@@ -11,7 +11,7 @@
 #
 # It reproduces Table 1 and Figures 1 and 2 of Gare et al., and adds a control that they lack.
 #
-# **Run time** on two cores: about 45 seconds (classroom: 12 minutes), and a few seconds once cached.
+# **Run time** on two cores: about 45 seconds (classroom: 18 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words that a class keeps.
 # `folder` runs the chapter on [your own images](12-your-images.ipynb), with their descriptors

@@ -12,7 +12,7 @@
 #
 # It reproduces Table 4 of Gare et al., adds three newer peers, and adds our own way to use words.
 #
-# **Run time** on two cores: about 40 seconds (classroom: 10 minutes), and a few seconds once cached.
+# **Run time** on two cores: about 40 seconds (classroom: 13 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words in our method. `long_coop` trains CoOp on its
 # published schedule at every number of shots.

@@ -11,7 +11,7 @@
 #
 # It reproduces Table 6, Figures 5 and 6, and Appendix C of Gare et al.
 #
-# **Run time** on two cores: about 20 seconds (classroom: 1 minute), and a few seconds once cached.
+# **Run time** on two cores: about 20 seconds (classroom: 2 minutes), and a few seconds once cached.
 #
 # **Parameters:** `k` is the number of words per class.
 

@@ -11,7 +11,7 @@
 #
 # This chapter goes beyond the papers.
 #
-# **Run time** on two cores: about a minute (classroom: 6 minutes), and seconds once cached.
+# **Run time** on two cores: about a minute (classroom: 9 minutes), and seconds once cached.
 #
 # **Parameters:** `k` is the most words per class, and `truth` is the dial that we meet below.
 # `folder` runs the chapter on [your own images](12-your-images.ipynb).

@@ -62,7 +62,8 @@ def commands(inputs: Inputs) -> Iterator[Row]:
             images, model, words = (scratch / name for name in ("images", "m.json", "words.json"))
             _cached_folder(images, count)
             words.write_text(descriptors)
-            attrlens.select(images, shots=2).save(model)
+            with warnings.catch_warnings(action="ignore", category=AttrlensWarning):
+                attrlens.select(images, shots=2).save(model)
             features = {
                 "select": ([images], "out.json"),
                 "classify": ([model, images], "out.csv"),

@@ -65,3 +65,16 @@ document.addEventListener("DOMContentLoaded", () => {
   // Going back restores the filters' values with no event.
   if (board) addEventListener("pageshow", () => filterScoreboard(board));
 });
+
+/** Name the theme's buttons by what they hold, so that voice control finds them by what is seen. */
+function nameButtonsByContent() {
+  for (const button of document.querySelectorAll(".theme-switch-button")) {
+    const name = { className: "visually-hidden", textContent: button.ariaLabel };
+    button.append(Object.assign(document.createElement("span"), name));
+  }
+  for (const button of document.querySelectorAll(".theme-switch-button, .search-button-field")) {
+    button.removeAttribute("aria-label");
+  }
+}
+
+document.addEventListener("DOMContentLoaded", nameButtonsByContent);

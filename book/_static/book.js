@@ -56,7 +56,19 @@ function quoteOnlyProse() {
   };
 }
 
+/** Name the theme's buttons and the folds by what they hold, so that voice control finds them by what is seen. */
+function nameControlsByContent() {
+  for (const button of document.querySelectorAll(".theme-switch-button")) {
+    const name = { className: "visually-hidden", textContent: button.ariaLabel };
+    button.append(Object.assign(document.createElement("span"), name));
+  }
+  for (const control of document.querySelectorAll(".theme-switch-button, .search-button-field, .cell summary")) {
+    control.removeAttribute("aria-label");
+  }
+}
+
 document.addEventListener("DOMContentLoaded", () => {
+  nameControlsByContent();
   stackProse();
   hintAtScrolling();
   if (typeof Search !== "undefined") quoteOnlyProse();
@@ -65,16 +77,3 @@ document.addEventListener("DOMContentLoaded", () => {
   // Going back restores the filters' values with no event.
   if (board) addEventListener("pageshow", () => filterScoreboard(board));
 });
-
-/** Name the theme's buttons by what they hold, so that voice control finds them by what is seen. */
-function nameButtonsByContent() {
-  for (const button of document.querySelectorAll(".theme-switch-button")) {
-    const name = { className: "visually-hidden", textContent: button.ariaLabel };
-    button.append(Object.assign(document.createElement("span"), name));
-  }
-  for (const button of document.querySelectorAll(".theme-switch-button, .search-button-field")) {
-    button.removeAttribute("aria-label");
-  }
-}
-
-document.addEventListener("DOMContentLoaded", nameButtonsByContent);
